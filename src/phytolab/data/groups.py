@@ -1,0 +1,110 @@
+"""Which photos are related, and so must stay on one side of a split."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from phytolab.data.names import crops_of_one_shot, roboflow_copies
+from phytolab.data.survey import Survey
+
+BURST_SECONDS = 10
+# A chain of bursts is cut if it is too long to show one leaf and holds too much of a class to split the rest.
+LONG_SECONDS = 30
+LONG_PHOTOS = 50
+SWALLOWED_SHARE = 1 / 4
+PIECE_SHARE = 1 / 10
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Group numbers, one per row of the survey, counted in the order of the paths."""
+
+    copies: np.ndarray
+    """The same picture, however disguised."""
+    related: np.ndarray
+    """Copies, crops of one shot and bursts."""
+    cut: np.ndarray
+    """True for the photos of a chain of bursts that had to be cut into several groups."""
+
+
+def find_groups(survey: Survey, labels: Sequence[str]) -> Groups:
+    """Group the photos. Give "" as the label of a photo whose class must not sway the groups."""
+    facts = survey.facts.reset_index(drop=True).assign(label=list(labels))
+    paths = facts["path"].tolist()
+    readable = facts[facts["problem"] == ""]
+    copies = np.vstack(
+        [
+            _chained(readable.groupby("digest").groups.values()),
+            _chained(roboflow_copies(paths, facts["label"].tolist())),
+        ]
+    )
+    shots = np.vstack([copies, _chained(crops_of_one_shot(paths))])
+    bursts = _bursts(readable)
+    cut = _swallows_a_class(readable, _numbered(np.vstack([shots, bursts]), paths))
+    doubtful = cut[bursts[:, 0]]
+    firm = np.vstack([shots, bursts[~doubtful]])
+    kept = _within_limits(bursts[doubtful], _numbered(firm, paths), facts["label"])
+    related = _numbered(np.vstack([firm, kept]), paths)
+    return Groups(_numbered(copies, paths), related, cut)
+
+
+def _chained(families: Iterable[Iterable[int]]) -> np.ndarray:
+    """Pairs of rows that link each family."""
+    return np.array([pair for rows in families for pair in pairwise(rows)], dtype=int).reshape(-1, 2)
+
+
+def _numbered(links: np.ndarray, paths: Sequence[str]) -> np.ndarray:
+    """Each row's connected component, numbered so that the order of the rows does not matter."""
+    graph = coo_array((np.ones(len(links)), links.T), shape=(len(paths), len(paths)))
+    components = connected_components(graph, directed=False)[1]
+    order = sorted(range(len(paths)), key=paths.__getitem__)
+    numbers = np.empty(len(paths), dtype=int)
+    numbers[order] = pd.factorize(components[order])[0]
+    return numbers
+
+
+def _bursts(photos: pd.DataFrame) -> np.ndarray:
+    """Pairs of consecutive shots of one camera that are close in time, the closest first."""
+    shots = photos.dropna(subset="taken").sort_values(["camera", "taken", "path"])
+    gaps = shots.groupby("camera")["taken"].diff().to_numpy()[1:]
+    pairs = np.column_stack([shots.index[:-1], shots.index[1:]])
+    close = gaps <= BURST_SECONDS
+    return pairs[close][np.argsort(gaps[close], kind="stable")]
+
+
+def _swallows_a_class(photos: pd.DataFrame, chains: np.ndarray) -> np.ndarray:
+    """For each row, whether its chain is long and holds too much of some class."""
+    timed = photos.assign(chain=chains[photos.index]).dropna(subset="taken")
+    times = timed.groupby("chain")["taken"]
+    long = (times.transform("max") - times.transform("min") > LONG_SECONDS) | (
+        times.transform("size") > LONG_PHOTOS
+    )
+    held = timed.groupby(["chain", "label"])["taken"].transform("size")
+    greedy = (held > 1) & (held > SWALLOWED_SHARE * timed["label"].map(photos["label"].value_counts()))
+    return np.isin(chains, timed.loc[long & greedy, "chain"])
+
+
+def _within_limits(links: np.ndarray, groups: np.ndarray, labels: pd.Series) -> np.ndarray:
+    """The links, taken in order, that keep each piece small. So a chain breaks at its longest pauses."""
+    limits = (PIECE_SHARE * labels.value_counts()).clip(lower=1).to_dict()
+    pieces = DisjointSet(groups[links.ravel()])
+    held: dict[int, Counter[str]] = {group: Counter() for group in pieces}
+    for group, label in zip(groups, labels, strict=True):
+        if group in held:
+            held[group][label] += 1
+    kept = np.zeros(len(links), dtype=bool)
+    for index, ends in enumerate(groups[links]):
+        first, second = (pieces[end] for end in ends)
+        joint = held[first] + held[second]
+        if all(joint[label] <= limits[label] for label in held[first] & held[second]):
+            pieces.merge(first, second)
+            held[pieces[first]] = joint
+            kept[index] = True
+    return links[kept]
