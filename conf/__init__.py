@@ -1,0 +1,1 @@
+"""The defaults of every setting, as Hydra config groups."""

@@ -1,0 +1,1 @@
+"""Photos on disk to the photo table, its split and its pixels."""

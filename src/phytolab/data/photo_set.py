@@ -1,0 +1,91 @@
+"""The photo table: what was indexed, what could be read, and what belongs together."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from phytolab.data.cache import digest
+from phytolab.data.groups import find_groups
+from phytolab.data.layouts import Columns, index
+from phytolab.data.preprocess import Preprocess
+from phytolab.data.survey import Pixels, Survey, read_photos
+from phytolab.errors import UserError
+
+MAX_UNREADABLE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Source:
+    root: Path
+    labels: Path | None = None
+    columns: Columns = field(default_factory=Columns)
+
+
+@dataclass(frozen=True)
+class PhotoSet:
+    """`table` has a row per readable photo: path, label, group, original, row, and a given fold or split.
+
+    Photos with the same `original` are copies of one picture. `row` points into `survey` and `pixels`.
+    """
+
+    root: Path
+    table: pd.DataFrame
+    classes: tuple[str, ...]
+    skipped: dict[str, str]
+    notes: tuple[str, ...]
+    fingerprint: str
+    survey: Survey
+    prepared: Pixels | None
+
+    @property
+    def pixels(self) -> Pixels:
+        if self.prepared is None:
+            raise ValueError("these photos were loaded without a Preprocess, so they have no pixels")
+        return self.prepared
+
+    def label_numbers(self, table: pd.DataFrame) -> np.ndarray:
+        return pd.Index(self.classes).get_indexer(pd.Index(table["label"])).astype(np.int64)
+
+
+def survey_photos(source: Source, preprocess: Preprocess | None = None) -> PhotoSet:
+    """Whatever the folder holds, fit for training or not."""
+    listing = index(source.root, source.labels, source.columns)
+    table = pd.DataFrame([vars(entry) for entry in listing.entries]).dropna(axis="columns", how="all")
+    survey, pixels = read_photos(listing.root, list(table["path"]), preprocess)
+    groups = find_groups(survey, list(table["label"]))
+    if "group" not in table:
+        table["group"] = groups.related.astype(str)
+    table = table.assign(original=groups.copies, row=np.arange(len(table)))
+
+    facts = survey.facts
+    readable = facts["problem"] == ""
+    contents = zip(listing.entries, facts["digest"], strict=True)
+    return PhotoSet(
+        root=listing.root,
+        table=table[readable].reset_index(drop=True),
+        classes=tuple(sorted(set(table["label"][readable]))),
+        skipped=dict(zip(facts["path"][~readable], facts["problem"][~readable], strict=True)),
+        notes=listing.notes,
+        fingerprint=digest([(*vars(entry).values(), content) for entry, content in contents if content]),
+        survey=survey,
+        prepared=pixels,
+    )
+
+
+def load_photos(source: Source, preprocess: Preprocess | None = None) -> PhotoSet:
+    """The photos to learn from, or a refusal when too many cannot be read."""
+    photos = survey_photos(source, preprocess)
+    total = len(photos.table) + len(photos.skipped)
+    if len(photos.skipped) > MAX_UNREADABLE_SHARE * total:
+        raise UserError(
+            f"{len(photos.skipped)} of {total} photos cannot be read, more than {MAX_UNREADABLE_SHARE:.0%}: "
+            f"{name_skipped(photos.skipped)}.\nReplace or remove them; `phytolab audit` lists them all."
+        )
+    return photos
+
+
+def name_skipped(skipped: dict[str, str], most: int = 10) -> str:
+    named = [f"{path} ({cause})" for path, cause in list(skipped.items())[:most]]
+    return ", ".join(named) + (f" and {len(skipped) - most} more" if len(skipped) > most else "")

@@ -1,0 +1,32 @@
+"""From a photo to the pixels that a model sees, alike in training, evaluation and prediction."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phytolab.data.decode import Photo, decode, resize
+
+
+@dataclass(frozen=True)
+class Preprocess:
+    """Resize to a square, then the median filter, then CLAHE. Zero turns a filter off."""
+
+    size: int
+    median: int = 0
+    clahe_clip: float = 0
+    clahe_tiles: int = 0
+
+    def apply(self, photo: Photo) -> NDArray[np.uint8]:
+        pixels = resize(photo.image, self.size)
+        if not (self.median or self.clahe_clip):
+            return pixels
+        # albumentations takes a second to import, which a model without filters should not pay.
+        from phytolab.data.transforms import filters
+
+        filtered: NDArray[np.uint8] = filters(self.median, self.clahe_clip, self.clahe_tiles)(pixels)
+        return filtered
+
+    def load(self, path: Path) -> NDArray[np.uint8]:
+        return self.apply(decode(path, self.size))

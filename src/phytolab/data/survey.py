@@ -1,0 +1,147 @@
+"""One pass over the photos: their facts, their thumbnails and a model's pixels, all cached."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phytolab.data.cache import cached, digest, entry_path
+from phytolab.data.decode import DRAFT_FLOOR, Unreadable, decode
+from phytolab.data.preprocess import Preprocess
+from phytolab.parallel import in_threads
+from phytolab.terminal import track
+
+THUMBNAIL = 64
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is known of each file without a model, one row per path."""
+
+    key: str
+    facts: pd.DataFrame
+    thumbnails: NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """The preprocessed photos, memory-mapped, one row per path. Unreadable photos are black."""
+
+    key: str
+    file: Path
+    size: int
+
+    @cached_property
+    def _array(self) -> NDArray[np.uint8]:
+        return _map(self.file, self.size)
+
+    def __getitem__(self, row: int) -> NDArray[np.uint8]:
+        pixels: NDArray[np.uint8] = self._array[row]
+        return pixels
+
+    def take(self, rows: Sequence[int] | NDArray[np.integer]) -> NDArray[np.uint8]:
+        """A copy of some rows, through a mapping of its own, so that a pass over all leaves none resident."""
+        return _map(self.file, self.size)[np.asarray(rows, dtype=np.intp)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A loader worker maps the file for itself; pickling the map would copy every pixel."""
+        return {"key": self.key, "file": self.file, "size": self.size}
+
+
+class _Facts(NamedTuple):
+    problem: str = ""
+    digest: str = ""
+    taken: float = np.nan
+    camera: str = ""
+    width: int = 0
+    height: int = 0
+
+
+def read_photos(root: Path, paths: Sequence[str], preprocess: Preprocess | None) -> tuple[Survey, Pixels | None]:
+    """Decode the photos, unless the cache has them as they are now."""
+    state = digest([str(root.resolve()), [(path, _stamp(root / path)) for path in paths]])
+    survey_key = digest([state, THUMBNAIL])
+
+    def survey(also: tuple[Preprocess, Path] | None = None) -> Path:
+        return cached("survey", survey_key, lambda folder: _write_survey(root, paths, folder, also))
+
+    pixels = None
+    if preprocess is not None:
+
+        def build(folder: Path) -> None:
+            file = folder / "pixels"
+            # Up to this size the decode is the survey's own, so groups do not depend on the model.
+            if preprocess.size <= DRAFT_FLOOR and not entry_path("survey", survey_key).is_dir():
+                survey(also=(preprocess, file))
+            if not file.exists():
+                _write_pixels(root, paths, preprocess, file)
+
+        key = digest([state, asdict(preprocess)])
+        pixels = Pixels(key, cached("pixels", key, build) / "pixels", preprocess.size)
+
+    folder = survey()
+    with np.load(folder / "facts.npz") as columns:
+        facts = pd.DataFrame({"path": paths, **columns})
+    return Survey(survey_key, facts, _map(folder / "thumbnails", THUMBNAIL)), pixels
+
+
+def _stamp(path: Path) -> list[int]:
+    """The change time catches a replacement that kept the size and the modification time."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return []
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
+def _write_survey(root: Path, paths: Sequence[str], folder: Path, also: tuple[Preprocess, Path] | None) -> None:
+    outputs = [(Preprocess(THUMBNAIL), folder / "thumbnails"), *([also] if also else [])]
+
+    def read(path: str) -> tuple[_Facts, list[NDArray[np.uint8]]]:
+        try:
+            photo = decode(root / path, DRAFT_FLOOR)
+        except Unreadable as cause:
+            return _Facts(problem=str(cause)), [_black(preprocess) for preprocess, _ in outputs]
+        with (root / path).open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        taken = np.nan if photo.taken is None else photo.taken
+        facts = _Facts("", content, taken, photo.camera, photo.width, photo.height)
+        return facts, [preprocess.apply(photo) for preprocess, _ in outputs]
+
+    rows = []
+    # Plain writes: on a full disk they raise, where a writable map would kill the process.
+    with ExitStack() as stack:
+        sinks = [stack.enter_context(file.open("wb")) for _, file in outputs]
+        for facts, pictures in track(in_threads(read, paths), "Reading photos", len(paths)):
+            rows.append(facts)
+            for sink, picture in zip(sinks, pictures, strict=True):
+                sink.write(picture.tobytes())
+    columns: dict[str, Any] = dict(zip(_Facts._fields, map(np.array, zip(*rows, strict=True)), strict=True))
+    np.savez(folder / "facts.npz", **columns)
+
+
+def _write_pixels(root: Path, paths: Sequence[str], preprocess: Preprocess, file: Path) -> None:
+    def read(path: str) -> NDArray[np.uint8]:
+        try:
+            return preprocess.load(root / path)
+        except Unreadable:
+            return _black(preprocess)
+
+    with file.open("wb") as sink:
+        for picture in track(in_threads(read, paths), "Preparing photos", len(paths)):
+            sink.write(picture.tobytes())
+
+
+def _black(preprocess: Preprocess) -> NDArray[np.uint8]:
+    return np.zeros((preprocess.size, preprocess.size, 3), np.uint8)
+
+
+def _map(file: Path, size: int) -> NDArray[np.uint8]:
+    return np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, size, size, 3)

@@ -1,0 +1,1 @@
+"""Export to ONNX, prediction without torch, and the page for phones."""

@@ -1,0 +1,70 @@
+"""Writing files whole or not at all, with users' text kept as text."""
+
+import csv
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from phytolab.errors import UserError
+
+PARTIAL = ".partial-"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield scratch
+        flush(scratch)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    """Put the file on the disk, so that a power cut cannot leave its name without its content."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_csv(path: Path, columns: Iterable[str], rows: Iterable[Sequence[object]]) -> None:
+    """Stream rows into a table that a spreadsheet can open without running any of it."""
+    with whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(as_cell, columns))
+        writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def as_cell(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+
+
+def from_cell(cell: str) -> str:
+    """The inverse of `as_cell`."""
+    return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
+
+
+def require_format(found: object, supported: int, what: str) -> None:
+    """Refuse a stored thing whose format version this release cannot read."""
+    if not isinstance(found, int):
+        raise UserError(f"{what} has no format version: it is damaged, or was not written by phytolab.")
+    if found > supported:
+        raise UserError(
+            f"{what} has format {found}, and this phytolab reads up to format {supported}. Upgrade phytolab."
+        )

@@ -1,0 +1,1 @@
+"""Handcrafted and deep features, fused into a classical classifier."""

@@ -1,0 +1,1 @@
+"""The Hydra entry points: from a command line to finished run folders."""

@@ -1,0 +1,1 @@
+"""The audit, run and sweep pages."""

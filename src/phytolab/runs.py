@@ -1,0 +1,136 @@
+"""The run folder: the one place that knows its files."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from phytolab import files
+from phytolab.errors import UserError
+
+FORMAT = 1
+_TEXT_COLUMNS = ("path", "label", "predicted", "group", "role", "verdict")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A view of a run folder. Every read goes to the disk, and a file that is not there reads as None."""
+
+    folder: Path
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / "status.json").is_file()
+
+    @property
+    def status(self) -> dict[str, Any]:
+        status = self._read_mapping("status.json")
+        files.require_format(status.get("format"), FORMAT, f"The run {self.folder}")
+        return status
+
+    @property
+    def done(self) -> bool:
+        return self.exists and self.status["state"] == "done"
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self._read_mapping("config.yaml")
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self._read_mapping("metrics.json")
+
+    @property
+    def root(self) -> Path:
+        """Where the photos were when the run was made. They may have moved since."""
+        return Path(self.status["root"])
+
+    @property
+    def split(self) -> pd.DataFrame:
+        split = self._read_table("split.csv")
+        if split is None:
+            raise UserError(f"The run {self.folder} has no split.csv. Copy the whole run folder.")
+        return split
+
+    @property
+    def predictions(self) -> pd.DataFrame | None:
+        return self._read_table("predictions.csv")
+
+    @property
+    def validation(self) -> pd.DataFrame | None:
+        return self._read_table("validation.csv")
+
+    @property
+    def history(self) -> pd.DataFrame | None:
+        return self._read_table("history.csv")
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "best.ckpt"
+
+    @property
+    def last_checkpoint(self) -> Path:
+        return self.folder / "last.ckpt"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    def update_status(self, **fields: object) -> None:
+        status = self.status if self.exists else {"format": FORMAT}
+        files.write_json(self.folder / "status.json", status | fields)
+
+    def write_config(self, config: Mapping[str, object]) -> None:
+        text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+        files.write_text(self.folder / "config.yaml", text)
+
+    def write_metrics(self, metrics: Mapping[str, object]) -> None:
+        files.write_json(self.folder / "metrics.json", metrics)
+
+    def write_table(self, name: str, table: pd.DataFrame) -> None:
+        files.write_csv(self.folder / f"{name}.csv", table.columns, table.itertuples(index=False, name=None))
+
+    def _read_mapping(self, name: str) -> dict[str, Any]:
+        parse = json.loads if name.endswith(".json") else yaml.safe_load
+        try:
+            return dict(parse((self.folder / name).read_text(encoding="utf-8")))
+        except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+            raise UserError(f"The run {self.folder} has no readable {name}: {error}") from error
+
+    def _read_table(self, name: str) -> pd.DataFrame | None:
+        path = self.folder / name
+        if not path.is_file():
+            return None
+        try:
+            return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, files.from_cell))
+        except ValueError as error:
+            raise UserError(f"The run {self.folder} has no readable {name}: {error}") from error
+
+
+def open_run(folder: Path) -> Run:
+    """The finished run in `folder`, or an error that says why there is none."""
+    run = Run(folder)
+    if not run.exists:
+        inside = find_runs([folder]) if folder.is_dir() else []
+        hint = f"Name one of the runs in it, such as {inside[0].folder}." if inside else "It has no status.json."
+        raise UserError(f"{folder} is not a run folder. {hint}")
+    if not run.done:
+        state = run.status["state"]
+        raise UserError(f"The run {folder} is not finished ({state}). Give its command again to finish it.")
+    return run
+
+
+def find_runs(folders: Iterable[Path]) -> list[Run]:
+    """Every run at or under the folders, finished or not, once each."""
+    found: dict[Path, Run] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise UserError(f"There is no folder {folder}.")
+        for status in sorted(folder.rglob("status.json")):
+            if status.with_name("config.yaml").is_file():
+                found.setdefault(status.parent.resolve(), Run(status.parent))
+    return list(found.values())

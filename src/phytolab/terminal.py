@@ -1,0 +1,56 @@
+"""What the user sees in the terminal. Text is never read as markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+T = TypeVar("T")
+
+console = Console(markup=False, highlight=False, emoji=False)
+_errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def say(text: str) -> None:
+    console.print(text, soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    _errors.print(text, style="yellow", soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    _errors.print(text, style="red", soft_wrap=True)
+
+
+def progress() -> Progress:
+    """A bar that leaves nothing behind, and stays out of logs and pipes."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=_errors,
+        transient=True,
+        refresh_per_second=4,
+        disable=not _errors.is_terminal,
+    )
+
+
+def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    with progress() as bar:
+        yield from bar.track(items, total=total, description=description)
+
+
+def show_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The first column holds names and the others figures."""
+    table = Table(box=box.SIMPLE_HEAD)
+    for place, name in enumerate(columns):
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    console.print(f"\n{title}", style="bold", soft_wrap=True)
+    console.print(table)
