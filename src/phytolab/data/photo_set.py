@@ -45,16 +45,14 @@ class PhotoSet:
             raise ValueError("these photos were loaded without a Preprocess, so they have no pixels")
         return self.prepared
 
-    def label_numbers(self, table: pd.DataFrame) -> np.ndarray:
-        return pd.Index(self.classes).get_indexer(pd.Index(table["label"])).astype(np.int64)
-
 
 def survey_photos(source: Source, preprocess: Preprocess | None = None) -> PhotoSet:
     """Whatever the folder holds, fit for training or not."""
     listing = index(source.root, source.labels, source.columns)
     table = pd.DataFrame([vars(entry) for entry in listing.entries]).dropna(axis="columns", how="all")
     survey, pixels = read_photos(listing.root, list(table["path"]), preprocess)
-    groups = find_groups(survey, list(table["label"]))
+    # Grouping looks at labels, and a held-out label must not sway anything.
+    groups = find_groups(survey, ["" if entry.split == "test" else entry.label for entry in listing.entries])
     if "group" not in table:
         table["group"] = groups.related.astype(str)
     table = table.assign(original=groups.copies, row=np.arange(len(table)))

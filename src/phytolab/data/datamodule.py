@@ -1,0 +1,121 @@
+"""Batches of cached pixels for Lightning, the same whatever the workers or a restart."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from pytorch_lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from phytolab.data.parts import Parts
+from phytolab.data.transforms import Augmentation, Augmenter
+
+Request = tuple[int, NDArray[np.intp]]  # an epoch, and the places in a part of one batch
+
+
+class Pictures(Dataset):
+    """Some rows of the photo table, served a batch at a time."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        part: pd.DataFrame,
+        enlargement: Augmentation,
+        augmentation: Augmentation | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.pixels, self.split_seed, self.seed = parts.photos.pixels, parts.plan.seed, seed
+        self.rows, self.copies = part["row"].to_numpy(), part["copy"].to_numpy()
+        self.labels = parts.labels(part)
+        self.enlarge = Augmenter(enlargement)
+        self.augment = Augmenter(augmentation) if augmentation else None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, request: Request) -> tuple[Tensor, Tensor]:
+        epoch, places = request
+        batch = self.pixels.take(self.rows[places])
+        for picture, row, copy in zip(batch, self.rows[places].tolist(), self.copies[places].tolist(), strict=True):
+            if copy:
+                picture[:] = self.enlarge(picture, self.split_seed, row, copy)
+            if self.augment:
+                picture[:] = self.augment(picture, self.seed, epoch, row, copy)
+        return torch.from_numpy(batch), torch.from_numpy(self.labels[places])
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """One process's share of an epoch, in batches of nearly equal size: a last one of one breaks batch norm."""
+
+    photos: int
+    batch_size: int
+    seed: int
+    epoch: Callable[[], int]
+    rank: int = 0
+    processes: int = 1
+
+    def __len__(self) -> int:
+        share = self.photos // self.processes
+        return max(1, min(math.ceil(share / self.batch_size), share // min(self.batch_size, 2)))
+
+    def __iter__(self) -> Iterator[Request]:
+        epoch = self.epoch()
+        order = np.random.default_rng([self.seed, epoch]).permutation(self.photos)
+        for places in np.array_split(order[self.rank :: self.processes], len(self)):
+            yield epoch, places
+
+
+class PhotoData(LightningDataModule):
+    def __init__(
+        self,
+        parts: Parts,
+        *,
+        batch_size: int,
+        augmentation: Augmentation,
+        enlargement: Augmentation,
+        seed: int,
+        workers: int = 0,
+    ) -> None:
+        super().__init__()
+        self.batch_size, self.seed, self.workers = batch_size, seed, workers
+        self.training = Pictures(parts, parts.part("train"), enlargement, augmentation, seed)
+        self.validation = Pictures(parts, parts.part("val"), enlargement)
+
+    def train_dataloader(self) -> DataLoader:
+        trainer = self.trainer
+        assert trainer is not None
+        batches = Shuffled(
+            len(self.training),
+            self.batch_size,
+            self.seed,
+            lambda: trainer.current_epoch,
+            trainer.global_rank,
+            trainer.world_size,
+        )
+        return self._loader(self.training, batches)
+
+    def val_dataloader(self) -> DataLoader:
+        """Every process scores the whole part, so that no photo is padded in and all agree on the result."""
+        return self._loader(self.validation, in_order(len(self.validation), self.batch_size))
+
+    def _loader(self, pictures: Pictures, batches: Shuffled | list[Request]) -> DataLoader:
+        assert self.trainer is not None
+        return DataLoader(
+            pictures,
+            batch_size=None,
+            sampler=batches,
+            num_workers=self.workers,
+            persistent_workers=self.workers > 0,
+            pin_memory=self.trainer.strategy.root_device.type == "cuda",
+            generator=torch.Generator(),  # or starting an epoch would draw from the model's random state
+        )
+
+
+def in_order(photos: int, batch_size: int) -> list[Request]:
+    return [(0, np.arange(start, min(start + batch_size, photos))) for start in range(0, photos, batch_size)]

@@ -1,0 +1,71 @@
+"""Filters and augmentation: the only module that knows albumentations."""
+
+import os
+import random
+from collections.abc import Callable
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")  # it would ask a server on import
+
+import albumentations as A
+from pydantic import Field
+
+from phytolab.records import Record
+
+Picture = NDArray[np.uint8]
+
+
+@cache
+def filters(median: int, clahe_clip: float, clahe_tiles: int) -> Callable[[Picture], Picture]:
+    """The median filter, then CLAHE on L of LAB. `apply` draws nothing at random, so threads can share it."""
+    blur = A.MedianBlur(blur_limit=(median, median)) if median else None
+    clahe = A.CLAHE(clip_limit=(clahe_clip, clahe_clip), tile_grid_size=(clahe_tiles,) * 2) if clahe_clip else None
+
+    def run(picture: Picture) -> Picture:
+        if blur:
+            picture = blur.apply(picture, kernel=median)
+        if clahe:
+            picture = clahe.apply(picture, clip_limit=clahe_clip)
+        return picture
+
+    return run
+
+
+class Augmentation(Record):
+    """How far a picture may be changed. Zero turns a change off."""
+
+    flip: bool
+    rotation: float = Field(ge=0, le=180)
+    zoom: float = Field(ge=0, lt=1)
+    brightness: float = Field(ge=0, lt=1)
+
+
+class Augmenter:
+    """Changes a picture in a way that depends on the given seed alone, not on the worker or the order."""
+
+    def __init__(self, settings: Augmentation) -> None:
+        steps: list[A.BasicTransform] = []
+        if settings.flip:
+            steps += [A.HorizontalFlip(p=0.5), A.VerticalFlip(p=0.5)]
+        if settings.rotation or settings.zoom:
+            steps.append(
+                A.Affine(
+                    scale=(1 - settings.zoom, 1 + settings.zoom),
+                    keep_ratio=True,
+                    rotate=(-settings.rotation, settings.rotation),
+                    border_mode=cv2.BORDER_REFLECT_101,
+                    p=1,
+                )
+            )
+        if settings.brightness:
+            limit = (-settings.brightness, settings.brightness)
+            steps.append(A.RandomBrightnessContrast(brightness_limit=(0, 0), contrast_limit=limit, p=1))
+        self._compose = A.Compose(steps)
+
+    def __call__(self, picture: Picture, *seed: int) -> Picture:
+        self._compose.set_random_state(np.random.default_rng(seed), random.Random(hash(seed)))
+        return self._compose(image=picture)["image"]
