@@ -1,0 +1,113 @@
+"""Scores of class probabilities against labels, in NumPy alone so that bundles are scored without torch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+CALIBRATION_BINS = 10
+SMALLEST_PROBABILITY = 1e-12
+
+
+def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
+    """Every score of one set of photos, ready for JSON. A score that is undefined is None.
+
+    A macro average gives each class the same weight and leaves out the classes whose score is undefined.
+    """
+    labels = np.asarray(labels, dtype=np.int64)
+    probabilities = np.asarray(probabilities, dtype=np.float64)
+    confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
+    np.add.at(confusion, (labels, probabilities.argmax(axis=1)), 1)
+    support = confusion.sum(axis=1)
+    rates = class_rates(confusion.diagonal(), support, confusion.sum(axis=0))
+    aurocs = np.array([auroc(labels == index, probabilities[:, index]) for index in range(len(classes))])
+    overall = {
+        "accuracy": confusion.trace() / len(labels),
+        **{f"macro_{name}": macro(values) for name, values in rates.items()},
+        "auroc": macro(aurocs),
+        "ece": calibration_error(labels, probabilities),
+        **_probability_errors(labels, probabilities),
+    }
+    per_class = {
+        name: {
+            **{rate: _plain(values[index]) for rate, values in rates.items()},
+            "auroc": _plain(aurocs[index]),
+            "support": int(support[index]),
+        }
+        for index, name in enumerate(classes)
+    }
+    return {
+        **{name: _plain(value) for name, value in overall.items()},
+        "photos": len(labels),
+        "per_class": per_class,
+        "confusion": confusion.tolist(),
+    }
+
+
+def class_rates(hits: np.ndarray, support: np.ndarray, called: np.ndarray) -> dict[str, np.ndarray]:
+    """Rates from each class's count of right answers, photos and predictions (classes on the last axis)."""
+    others = support.sum(axis=-1, keepdims=True) - support
+    return {
+        "f1": ratio(2 * hits, support + called),
+        # Never predicting a class that has photos must cost precision, not excuse the class.
+        "precision": np.where((called == 0) & (support > 0), 0.0, ratio(hits, called)),
+        "recall": ratio(hits, support),
+        "specificity": ratio(others - (called - hits), others),
+    }
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """`top / bottom`, with NaN where `bottom` is zero."""
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def macro(values: np.ndarray) -> np.ndarray:
+    """The mean over the last axis of the values that are defined."""
+    return ratio(np.nansum(values, axis=-1), np.isfinite(values).sum(axis=-1))
+
+
+def auroc(positive: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a positive photo outscores a negative one; NaN unless there are both."""
+    if positive.all() or not positive.any():
+        return np.nan
+    return float(share_below(scores[positive], scores[~positive]).mean())
+
+
+def share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each value, the share of `others` that it exceeds. A tie counts half."""
+    ordered = np.sort(others)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(ordered))
+
+
+def reliability(labels: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Mean confidence, accuracy and photo count of each occupied, equally wide bin of confidence."""
+    confidence = probabilities.max(axis=1)
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    _, bins, photos = np.unique(bins, return_inverse=True, return_counts=True)
+    right = probabilities.argmax(axis=1) == labels
+    return np.bincount(bins, confidence) / photos, np.bincount(bins, right) / photos, photos
+
+
+def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    """The expected calibration error: the gap between confidence and accuracy, averaged over photos."""
+    confidence, accuracy, photos = reliability(labels, probabilities)
+    return float(np.average(np.abs(confidence - accuracy), weights=photos))
+
+
+def _probability_errors(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    """Errors against one-hot labels: on class numbers they would depend on the order of the classes."""
+    truth = labels[:, None] == np.arange(probabilities.shape[1])
+    errors = probabilities - truth
+    mse = np.mean(errors**2)
+    return {
+        "log_loss": -np.log(np.maximum(probabilities[truth], SMALLEST_PROBABILITY)).mean(),
+        "mse": mse,
+        "rmse": np.sqrt(mse),
+        "mae": np.abs(errors).mean(),
+        "mape": np.abs(errors[truth]).mean(),
+        "r2": 1 - float(ratio(mse, truth.var(axis=0).mean())),
+    }
+
+
+def _plain(value: Any) -> float | None:
+    return float(value) if np.isfinite(value) else None
