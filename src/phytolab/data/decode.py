@@ -1,0 +1,179 @@
+"""The one decoder: a file in any photo format becomes an upright 8-bit RGB picture without metadata."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+from PIL.ExifTags import IFD, Base
+
+from phytolab.errors import UserError
+
+MAX_PIXELS = 250_000_000
+DRAFT_FLOOR = 224
+BACKGROUND = "white"
+
+# Named one by one because Pillow's full list includes EPS, which it opens by running Ghostscript.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_MOMENT = re.compile(
+    r"""(?<!\d) ((?:19|20)\d\d) [-_.:]? (\d\d) [-_.:]? (\d\d)
+        (?:[-_ T]? | [-_ ]at[-_ ])
+        (\d\d | \d(?=\D)) [-_.:h]? (\d\d) [-_.:m]? (\d\d) (?:\d{3})? (?!\d)
+        (?:[\s_-]? ([AP])M (?![A-Z]))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+
+# Pillow's own limit stops short of a 200-megapixel phone photo, and its warnings name no file.
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+class Unreadable(UserError):
+    """A file that cannot be used as a photo. Its text is the cause."""
+
+
+@dataclass(frozen=True)
+class Photo:
+    """`image` may be a reduced decode; `width` and `height` are those of the upright original."""
+
+    image: Image.Image
+    width: int
+    height: int
+    taken: float | None  # the camera's clock, read as if it showed UTC, in epoch seconds
+    camera: str
+
+
+def decode(path: Path, size: int) -> Photo:
+    """Read a photo by its content. A JPEG is reduced while decoding, as far as `size` allows."""
+    try:
+        with _open(path) as image:
+            return _read(image, path.name, max(size, DRAFT_FLOOR))
+    except Unreadable:
+        raise
+    except Exception as error:  # each codec has its own exceptions for a damaged file
+        raise Unreadable(_cause(path, error)) from error
+
+
+def resize(image: Image.Image, size: int) -> NDArray[np.uint8]:
+    """The one resize of training, evaluation and prediction: the whole photo, squashed to a square."""
+    return np.array(image.resize((size, size), Image.Resampling.BILINEAR))
+
+
+def has_photo_header(path: Path) -> bool:
+    try:
+        _open(path).close()
+    except Exception as error:
+        return isinstance(error, Image.DecompressionBombError)
+    return True
+
+
+def _open(path: Path) -> Image.Image:
+    try:
+        return Image.open(path, formats=_FORMATS)
+    except UnidentifiedImageError:
+        _register_heif()
+        return Image.open(path, formats=("HEIF",))
+
+
+@cache
+def _register_heif() -> None:
+    import pi_heif
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
+def _read(image: Image.Image, name: str, side: int) -> Photo:
+    width, height = image.size
+    if width * height > MAX_PIXELS:
+        raise Unreadable(_TOO_LARGE)
+    image.draft(None, (side, side))
+    orientation, moment, camera = _exif(image)
+    # Pillow turns a TIFF upright by itself, and already gives its upright size.
+    turn = None if image.format == "TIFF" else _UPRIGHT.get(orientation)
+    picture = _as_rgb(image)
+    picture.info.clear()
+    if turn is not None:
+        picture = picture.transpose(turn)
+        if orientation >= 5:
+            width, height = height, width
+    taken = _epoch_seconds(moment)
+    return Photo(picture, width, height, _epoch_seconds(name) if taken is None else taken, camera)
+
+
+def _exif(image: Image.Image) -> tuple[int, str, str]:
+    """Orientation, capture time and camera. Damaged metadata is no reason to lose the picture."""
+    if image.format == "PNG":
+        image.load()  # getexif() would load it, and a truncated file must not pass as damaged metadata
+    orientation, moment, camera = 1, "", ""
+    try:
+        exif = image.getexif()
+        orientation = int(exif.get(Base.Orientation, 1))
+        make, model = (str(exif.get(tag, "")).split("\0")[0].strip() for tag in (Base.Make, Base.Model))
+        camera = model if model.casefold().startswith(make.casefold()) else f"{make} {model}".strip()
+        # Not the DateTime tag: editors set it on saving, which would make a batch export look like a burst.
+        tags = {**exif, **exif.get_ifd(IFD.Exif)}
+        moment = str(tags.get(Base.DateTimeOriginal) or tags.get(Base.DateTimeDigitized) or "")
+    except Exception:
+        pass
+    return orientation, moment, camera
+
+
+def _epoch_seconds(text: str) -> float | None:
+    match = _MOMENT.search(text)
+    if match is None:
+        return None
+    year, month, day, hour, minute, second = map(int, match.groups()[:6])
+    if match[7]:
+        hour = hour % 12 + (12 if match[7].upper() == "P" else 0)
+    try:
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
+    except ValueError:
+        return None
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        image = _as_8_bit(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, BACKGROUND), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _as_8_bit(image: Image.Image) -> Image.Image:
+    """Scale deep greyscale, which Pillow's `convert` would clip to white."""
+    values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
+    peak = float(values.max())
+    # 32-bit files do not say where white is: take the first usual range that holds the picture.
+    ranges = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535, peak)
+    white = next(top for top in ranges if peak <= top)
+    grey = Image.fromarray((values * (255 / white)).clip(0, 255).round().astype(np.uint8))
+    if "transparency" in image.info:
+        grey.putalpha(Image.fromarray(values != image.info["transparency"]))
+    return grey
+
+
+def _cause(path: Path, error: Exception) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return _TOO_LARGE
+    if isinstance(error, FileNotFoundError):
+        return "a link to a file that is missing" if path.is_symlink() else "no such file"
+    if isinstance(error, PermissionError | IsADirectoryError):
+        return f"cannot be opened ({error.strerror})"
+    if isinstance(error, UnidentifiedImageError):
+        return "not an image, or its header is damaged" if path.stat().st_size else "empty file"
+    return "truncated" if "truncated" in str(error).lower() else "damaged or truncated"

@@ -1,0 +1,83 @@
+"""What the indexer returns, and the rules for names that folders and label tables share."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+Part = Literal["train", "val", "test"]
+PARTS: tuple[Part, ...] = ("train", "val", "test")
+
+_PART_NAMES: dict[Part, str] = {
+    "train": "train|training",
+    "val": "val|valid|validate|validation|dev",
+    "test": "test|testing|hold ?out|held ?out",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One labelled photo. `path` is relative to the root, with forward slashes."""
+
+    path: str
+    label: str
+    group: str | None = None
+    fold: int | None = None
+    split: Part | None = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The headers of a label table's columns. One left as None is worked out from the table."""
+
+    path: str | None = None
+    label: str | None = None
+    group: str | None = None
+    fold: str | None = None
+    split: str | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The photos of a set, sorted by path. `notes` tell the user what was left out or assumed."""
+
+    root: Path
+    entries: tuple[Entry, ...]
+    notes: tuple[str, ...] = ()
+
+
+def tidy(name: str) -> str:
+    """A name with composed accents and without stray or invisible spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\u200b", "").replace("\ufeff", "").split())
+
+
+def class_key(name: str) -> str:
+    """Equal for two spellings of one class: letter case, spacing and underscores do not count."""
+    return tidy(name.replace("_", " ").casefold())
+
+
+def part_named(name: str) -> Part | None:
+    """The part of a split that a name such as `Valid` or `test_set` stands for."""
+    key = class_key(name.replace("-", " "))
+    for part, words in _PART_NAMES.items():
+        if re.fullmatch(rf"({words}) ?(set|data|dataset|images|split)?", key):
+            return part
+    return None
+
+
+def name_parts(names: Iterable[str]) -> dict[str, Part]:
+    """The part of each name that has one. Beside a training part alone, any one other name is held out."""
+    found = {name: part_named(name) for name in names}
+    unknown = {class_key(name) for name, part in found.items() if part is None}
+    if set(found.values()) == {"train", None} and len(unknown) == 1:
+        return {name: part or "test" for name, part in found.items()}
+    return {name: part for name, part in found.items() if part}
+
+
+def some(names: Collection[str], shown: int = 5) -> str:
+    """The first few names and a count of the rest, for a message."""
+    rest = len(names) - shown
+    return ", ".join(islice(names, shown)) + (f" and {rest:,} more" if rest > 0 else "")

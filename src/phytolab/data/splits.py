@@ -1,0 +1,179 @@
+"""The protocols: give every photo its role (train, val or test) in one run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from phytolab.data.listing import PARTS, some
+from phytolab.data.stratify import Labelled, cut_share, deal_folds
+from phytolab.errors import UserError, did_you_mean
+
+PROTOCOLS = ("grouped", "random", "paper")
+
+
+@dataclass(frozen=True)
+class SplitPlan:
+    protocol: Literal["grouped", "random", "paper"]
+    fold: int | None  # None holds nothing out
+    folds: int
+    validation: float  # the share of the photos not held out that picks the model
+    seed: int
+    copies: int  # enlarged copies of each photo, under `paper`
+    refold: bool  # ignore a given split or given folds
+
+    def __post_init__(self) -> None:
+        if self.protocol not in PROTOCOLS:
+            hint = did_you_mean(str(self.protocol), PROTOCOLS)
+            raise UserError(f"protocol is one of {', '.join(PROTOCOLS)}, not {self.protocol!r}.{hint}")
+        for key, value, least in (
+            ("folds", self.folds, 2),
+            ("seed", self.seed, 0),
+            ("copies", self.copies, 0),
+        ):
+            if type(value) is not int or value < least:
+                raise UserError(f"split.{key} is a whole number of at least {least}, not {value!r}.")
+        if self.fold is not None and (type(self.fold) is not int or self.fold < 0):
+            raise UserError(f"fold is a whole number from 0, or none for the final model, not {self.fold!r}.")
+        if not isinstance(self.validation, float) or not 0 < self.validation <= 0.5:
+            raise UserError(f"split.validation is a share above 0 and at most 0.5, not {self.validation!r}.")
+        if self.protocol == "paper" and self.fold is None:
+            raise UserError(
+                "protocol=paper picks its epoch on the held-out part, so it cannot take fold=none."
+            )
+
+
+def protocol_of(table: pd.DataFrame, plan: SplitPlan) -> str:
+    """The protocol that `split` follows: `given` where the photos bring their own split or folds."""
+    return "given" if not plan.refold and ("split" in table or "fold" in table) else plan.protocol
+
+
+def split(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
+    """The photo table, sorted by path, with each row's `role` and `copy` (0 for the photo itself)."""
+    table = table.sort_values("path", ignore_index=True).assign(copy=0)
+    if table["label"].nunique() < 2:
+        raise UserError(
+            f"There is only one class, {some(_quoted(table['label']))}. A classifier needs two: "
+            "add a folder of photos of another class, such as healthy plants."
+        )
+    if protocol_of(table, plan) == "given":
+        roles = _given_roles(table, plan)
+    else:
+        if plan.protocol == "paper":
+            table = _enlarged(table, plan.copies)
+        roles = _dealt_roles(table, plan)
+    table["role"] = roles
+    _require_every_class_in_training(table, plan)
+    if plan.protocol != "paper" and not (table["role"] == "val").any():
+        table.loc[_validation_rows(table[table["role"] == "train"], plan), "role"] = "val"
+    return table
+
+
+def _enlarged(table: pd.DataFrame, copies: int) -> pd.DataFrame:
+    enlarged = table.loc[table.index.repeat(copies + 1)].reset_index(drop=True)
+    return enlarged.assign(copy=enlarged.index % (copies + 1))
+
+
+def _labelled(table: pd.DataFrame, plan: SplitPlan) -> Labelled:
+    """Number classes and groups by their first photo, so that what they are called changes nothing."""
+    groups = table["group"].factorize()[0] if plan.protocol == "grouped" else np.arange(len(table))
+    return Labelled(table["label"].factorize()[0], groups)
+
+
+def _dealt_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
+    if plan.fold is None:
+        return ["train"] * len(table)
+    if plan.fold >= plan.folds:
+        raise UserError(
+            f"There is no fold {plan.fold}: the {plan.folds} folds are numbered 0 to {plan.folds - 1}. "
+            "For more folds, raise split.folds."
+        )
+    _require_enough_groups(table, plan)
+    folds = deal_folds(_labelled(table, plan), plan.folds, plan.seed)
+    return ["test" if fold == plan.fold else "train" for fold in folds]
+
+
+def _given_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
+    if plan.protocol != "grouped":
+        raise UserError(
+            f"These photos come with {'a split' if 'split' in table else 'folds'} of their own, which "
+            f"protocol={plan.protocol} would ignore. Add split.refold=true to do that, or leave protocol out."
+        )
+    if "split" not in table:
+        held_out = _given_fold(sorted(set(table["fold"])), plan.fold)
+        return ["test" if fold == held_out else "train" for fold in table["fold"]]
+    if plan.fold:
+        raise UserError(
+            f"These photos come with one fixed split, so there is no fold {plan.fold}. "
+            "For a k-fold run add split.refold=true, which pools the parts and cuts new folds."
+        )
+    present = set(table["split"])
+    parts = [part for part in PARTS if part in present]
+    last = "train" if plan.fold is None else "test"
+    roles = {**dict.fromkeys(parts, "val"), parts[-1]: last, parts[0]: "train"}
+    return [roles[part] for part in table["split"]]
+
+
+def _given_fold(folds: list[int], fold: int | None) -> int | None:
+    """Where the table has no fold 0, that is its last one: 0 to 4 and 1 to 5 then both cover five folds."""
+    if fold is None or fold in folds:
+        return fold
+    if fold == 0:
+        return folds[-1]
+    raise UserError(
+        f"The label table has no fold {fold}; it has {some([str(number) for number in folds], 12)}. "
+        "Name one of those, or add split.refold=true to cut new folds."
+    )
+
+
+def _validation_rows(training: pd.DataFrame, plan: SplitPlan) -> pd.Index:
+    rows = training.index[cut_share(_labelled(training, plan), plan.validation, plan.seed)]
+    if rows.empty:
+        raise UserError(
+            "Nothing is left to validate on: no group of related photos can be spared without taking a class "
+            f"out of training. Add photos of other plants to {some(_quoted(training['label']))}."
+        )
+    return rows
+
+
+def _require_enough_groups(table: pd.DataFrame, plan: SplitPlan) -> None:
+    photos = table.groupby("label").size()
+    units = table.groupby("label")["group"].nunique() if plan.protocol == "grouped" else photos
+    short = units[units < plan.folds].sort_values(kind="stable")
+    if short.empty:
+        return
+    counts = [
+        f"{label!r} has {photos[label]}" + (f" in {_count(n, 'group')}" if n < photos[label] else "")
+        for label, n in short.to_dict().items()
+    ]
+    ways = ["Add photos of other plants", "leave the class out"]
+    if short.min() >= 2:
+        ways.append(f"set split.folds={short.min()}")
+    if photos.min() >= plan.folds:
+        ways.append("set protocol=random, which lets related photos flatter the score")
+    unit = "photos" if short.equals(photos[short.index]) else "groups of related photos"
+    raise UserError(
+        f"{plan.folds} folds need {plan.folds} {unit} in each class, but {some(counts)}. "
+        f"{', '.join(ways[:-1])}, or {ways[-1]}."
+    )
+
+
+def _require_every_class_in_training(table: pd.DataFrame, plan: SplitPlan) -> None:
+    trained = set(table.loc[table["role"] == "train", "label"])
+    missing = sorted(set(table["label"]) - trained)
+    if missing:
+        given = protocol_of(table, plan) == "given"
+        way = "add split.refold=true to cut a new split" if given else "try another split.seed"
+        raise UserError(
+            f"No training photo is labelled {some(_quoted(pd.Series(missing)))}, so the model could not learn it."
+            f"{did_you_mean(missing[0], sorted(trained))} Add training photos, leave the class out, or {way}."
+        )
+
+
+def _quoted(labels: pd.Series) -> list[str]:
+    return [repr(label) for label in sorted(set(labels))]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,88 @@
+"""Find the photo files under a folder, past links and the clutter that operating systems leave."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from phytolab.data.decode import has_photo_header
+from phytolab.errors import UserError
+
+MAX_PHOTOS = 1_000_000
+
+PHOTO_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".heic", ".heif", ".hif", ".avif", ".jp2", ".ppm", ".pgm"),
+)
+# Camera raw files and video thumbnails have the header of a photo, but only a preview could be read.
+_PREVIEW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2", ".srw", ".thm")
+_CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
+
+
+def find_photos(paths: Iterable[Path]) -> Iterator[Path]:
+    """Each named file, and the photos under each named folder, in the order given."""
+    for path in paths:
+        if path.is_dir():
+            yield from (path / name for name in photos_under(path))
+        elif path.exists() or path.is_symlink():
+            yield path
+        else:
+            raise UserError(f"There is no file or folder {path}. Check the path.")
+
+
+def photos_under(root: Path) -> list[str]:
+    """Sorted paths relative to `root`, with forward slashes. A link counts where it lies, not where it leads."""
+    paths = list(islice(_walk(root), MAX_PHOTOS + 1))
+    if len(paths) > MAX_PHOTOS:
+        raise UserError(f"{root} holds more than {MAX_PHOTOS:,} photos, the limit. Name a smaller folder.")
+    for path in paths:
+        _require_text(root, path)
+    return sorted(paths)
+
+
+def contents(folder: Path) -> list[os.DirEntry[str]]:
+    """What a folder holds, without hidden files and clutter."""
+    try:
+        with os.scandir(folder) as entries:
+            return [e for e in entries if not e.name.startswith(".") and e.name.lower() not in _CLUTTER]
+    except OSError as error:
+        raise UserError(
+            f"The folder {folder} cannot be read ({error.strerror}). Make it readable or move it away."
+        ) from error
+
+
+def _walk(root: Path) -> Iterator[str]:
+    pending: list[tuple[str, tuple[Path, ...]]] = [("", (root.resolve(),))]
+    while pending:
+        prefix, trail = pending.pop()
+        for entry in contents(root / prefix):
+            if _is_folder(entry):
+                real = Path(entry.path).resolve()
+                if not any(passed.is_relative_to(real) for passed in trail):
+                    pending.append((f"{prefix}{entry.name}/", (*trail, real)))
+            elif _is_photo(entry):
+                yield prefix + entry.name
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    # DirEntry.is_dir raises on a link that leads to itself.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
+def _is_photo(entry: os.DirEntry[str]) -> bool:
+    """A file named as a photo counts even when it is broken, so that it gets reported."""
+    name = entry.name.lower()
+    if name.endswith(PHOTO_SUFFIXES):
+        return entry.is_symlink() or entry.is_file()
+    return not name.endswith(_PREVIEW_SUFFIXES) and os.path.isfile(entry) and has_photo_header(Path(entry))
+
+
+def _require_text(root: Path, path: str) -> None:
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(root / path).decode(errors="backslashreplace")
+        raise UserError(
+            f"The name {shown} is not UTF-8, so it cannot be written to a table. "
+            "Rename it, or unzip again with the archive's encoding (unzip -O)."
+        ) from None
