@@ -1,0 +1,2 @@
+name: deep
+deep: true

@@ -1,0 +1,3 @@
+defaults: [handcrafted, deep, _self_]
+
+name: fused

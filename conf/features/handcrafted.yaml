@@ -1,0 +1,3 @@
+defaults: [colour, texture, shape, _self_]
+
+name: handcrafted

@@ -1,0 +1,2 @@
+# A weight for each feature, by its ANOVA F score on the training photos.
+name: anova

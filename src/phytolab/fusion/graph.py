@@ -1,0 +1,124 @@
+"""A fitted Pipeline as an ONNX graph, so that it is stored without pickle and runs without scikit-learn."""
+
+import math
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, compose, helper, numpy_helper
+from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.pipeline import Pipeline
+
+from phytolab.fusion.svm import RbfSvm
+from phytolab.fusion.weighting import ColumnWeights
+
+OPSETS = {"": 15, "ai.onnx.ml": 3}
+IR_VERSION = 8
+LEAST_PROBABILITY = 1e-7
+
+
+class Graph:
+    """Nodes in the order they are added. An input is an earlier value's name, or a constant."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def __call__(self, op: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        name = name or f"{op}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, [self._name(value) for value in inputs], [name], **attributes))
+        return name
+
+    def include(self, model: onnx.ModelProto, value: str) -> str:
+        """Feed `value` to another model, and return the name of its last output."""
+        graph = compose.add_prefix_graph(model.graph, "classifier_")
+        self("Identity", value, name=graph.input[0].name)
+        self.nodes.extend(graph.node)
+        self.constants.extend(graph.initializer)
+        return graph.output[-1].name
+
+    def serialise(self, inputs: list[str], outputs: list[str]) -> bytes:
+        ends = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["photos", None]) for name in names]
+            for names in (inputs, outputs)
+        )
+        graph = helper.make_graph(self.nodes, "fused_head", *ends, initializer=self.constants)
+        opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
+
+    def _name(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        array = np.asarray(value)
+        array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
+        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+def to_onnx(pipeline: Pipeline, handcrafted: int) -> bytes:
+    """From "features" to "logits" and "embeddings"."""
+    graph = Graph()
+    scaler, fusion, calibrated = pipeline.named_steps.values()
+    scaled = graph("Clip", graph("Add", graph("Mul", "features", scaler.scale_), scaler.min_), 0.0, 1.0)
+    if isinstance(fusion, ColumnWeights):
+        fused = graph("Mul", scaled, fusion.factors_)
+    else:
+        fused = graph("Gemm", scaled, fusion.matrix_, fusion.offset_)
+
+    graph("Log", graph("Max", _probabilities(graph, calibrated, fused), LEAST_PROBABILITY), name="logits")
+
+    if handcrafted < scaler.n_features_in_:
+        graph("Slice", "features", [handcrafted], [scaler.n_features_in_], [1], name="embeddings")
+    else:
+        graph("Identity", scaled, name="embeddings")
+    return graph.serialise(["features"], ["logits", "embeddings"])
+
+
+def count_numbers(graph: bytes) -> int:
+    """The parameters of a stored head: its constants, and the thresholds and leaves of its trees."""
+    stored = onnx.load_from_string(graph).graph
+    in_trees = sum(len(attribute.floats) for node in stored.node for attribute in node.attribute)
+    return in_trees + sum(math.prod(constant.dims) for constant in stored.initializer)
+
+
+def _probabilities(graph: Graph, calibrated: CalibratedClassifierCV, fused: str) -> str:
+    (fitted,) = calibrated.calibrated_classifiers_
+    slopes, shifts = np.array([(-sigmoid.a_, -sigmoid.b_) for sigmoid in fitted.calibrators]).T
+    if isinstance(fitted.estimator, RbfSvm):
+        scores = _margins(graph, fitted.estimator, fused)
+    else:
+        scores = graph.include(_convert(fitted.estimator), fused)
+    if len(calibrated.classes_) == 2:
+        # One sigmoid serves two classes: it reads the second's score, and the first gets its mirror image.
+        scores = graph("Gather", scores, [-1], axis=1)
+        slopes, shifts = slopes * [-1, 1], shifts * [-1, 1]
+    odds = graph("Add", graph("Mul", scores, slopes), shifts)
+    # The sigmoids, normalised. Through their logs, small ones keep their precision.
+    return graph("Softmax", graph("Neg", graph("Softplus", graph("Neg", odds))))
+
+
+def _margins(graph: Graph, svm: RbfSvm, fused: str) -> str:
+    # −γ|x − a|² = 2γ x·a − γ|a|² − γ|x|². Centred, these terms are small enough for float32 to subtract.
+    centre = svm.anchors_.mean(axis=0)
+    anchors, x = svm.anchors_ - centre, graph("Sub", fused, centre)
+    cross = graph("Gemm", x, 2 * svm.gamma_ * anchors.T, -svm.gamma_ * np.square(anchors).sum(axis=1))
+    kernel = graph(
+        "Exp", graph("Sub", cross, graph("Mul", graph("ReduceSumSquare", x, axes=[1]), svm.gamma_))
+    )
+    return graph("Gemm", kernel, svm.coef_, svm.intercept_)
+
+
+def _convert(estimator: BaseEstimator) -> onnx.ModelProto:
+    """A library's classifier through that library's converter. Each takes a second to import."""
+    shape = [None, int(estimator.n_features_in_)]
+    if type(estimator).__module__.startswith("xgboost"):
+        from onnxmltools import convert_xgboost
+        from onnxmltools.convert.common.data_types import FloatTensorType as XgboostInput
+
+        return convert_xgboost(estimator, initial_types=[("x", XgboostInput(shape))], target_opset=OPSETS[""])
+    from skl2onnx import convert_sklearn
+    from skl2onnx.common.data_types import FloatTensorType
+
+    inputs = [("x", FloatTensorType(shape))]
+    return convert_sklearn(estimator, initial_types=inputs, target_opset=OPSETS, options={"zipmap": False})

@@ -1,0 +1,51 @@
+"""The stored head of a fused model, which serves runs and bundles alike, without torch or scikit-learn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from phytolab.files import require_format
+from phytolab.fusion.handcrafted import BLOCKS, measure
+from phytolab.parallel import cores
+
+FORMAT = 1
+BATCH = 1024
+
+
+def pack(handcrafted: Mapping[str, Any], deep: bool, graph: bytes) -> dict[str, Any]:
+    """The plain values that a checkpoint or a bundle keeps, and that `FusedHead` reads."""
+    return {"format": FORMAT, "features": {"handcrafted": dict(handcrafted), "deep": deep}, "onnx": graph}
+
+
+class FusedHead:
+    """Takes the place of a network's last layer. A vector is the handcrafted blocks, then the embedding."""
+
+    def __init__(self, fused: Mapping[str, Any]) -> None:
+        require_format(fused.get("format"), FORMAT, "The fused head")
+        stored = fused["features"]["handcrafted"]
+        self.handcrafted = {block: stored[block] for block in BLOCKS if block in stored}
+        self.uses_network: bool = fused["features"]["deep"]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = cores()
+        # Idle threads that spin would take the cores from the network, which runs between two calls.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(fused["onnx"], options, ["CPUExecutionProvider"])
+
+    def infer(self, pixels: np.ndarray, embeddings: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Logits, and the embeddings that verdicts are given on.
+
+        Those are the network's, or the scaled handcrafted features where the head uses no network.
+        """
+        blocks = [measure(pixels, block, options) for block, options in self.handcrafted.items()]
+        if self.uses_network:
+            blocks.append(np.asarray(embeddings, np.float32))
+        return self.classify(np.hstack(blocks))
+
+    def classify(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same as `infer`, from features that are already extracted."""
+        batches = np.split(vectors, range(BATCH, len(vectors), BATCH))
+        outputs = [self._session.run(["logits", "embeddings"], {"features": batch}) for batch in batches]
+        logits, embeddings = zip(*outputs, strict=True)
+        return np.vstack(logits), np.vstack(embeddings)

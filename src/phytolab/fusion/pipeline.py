@@ -1,0 +1,119 @@
+"""Scale, fuse, classify: building that Pipeline, tuning it on validation photos, and fitting it."""
+
+import warnings
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.class_weight import compute_sample_weight
+
+from phytolab.data.stratify import Labelled, deal_folds
+from phytolab.errors import UserError, did_you_mean
+from phytolab.fusion.settings import Concat, FusionSettings, Sum, Svm, listed
+from phytolab.fusion.svm import RbfSvm
+from phytolab.fusion.weighting import AnovaWeights, WeightedConcat, WeightedSum
+from phytolab.parallel import cores
+
+CALIBRATION_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Part:
+    """The training or the validation photos, a row each. Classes and groups are numbered from 0."""
+
+    vectors: np.ndarray
+    labels: np.ndarray
+    groups: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(self.vectors[rows], self.labels[rows], self.groups[rows])
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Every class counts alike, however few photos it has."""
+        return compute_sample_weight("balanced", self.labels)
+
+
+def build_pipeline(settings: FusionSettings, handcrafted: int) -> Pipeline:
+    """Not yet calibrated, and with every searched parameter at its first candidate."""
+    return Pipeline(
+        [
+            # Unclipped, a feature that barely varied in training could outweigh all others on a new photo.
+            ("scaler", MinMaxScaler(clip=True)),
+            ("fusion", _fusion(settings, handcrafted)),
+            ("classifier", _classifier(settings)),
+        ]
+    )
+
+
+def fit_calibrated(pipeline: Pipeline, train: Part) -> Pipeline:
+    """A fitted copy whose scores go through Platt's sigmoids, learned on grouped folds of `train`."""
+    calibrated = CalibratedClassifierCV(pipeline["classifier"], cv=grouped_folds(train), ensemble=False)
+    return fit(clone(pipeline).set_params(classifier=calibrated), train)
+
+
+def fit(pipeline: Pipeline, train: Part) -> Pipeline:
+    # The dense layers stop at their set number of epochs by design.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        try:
+            return pipeline.fit(train.vectors, train.labels, classifier__sample_weight=train.weights)
+        except ValueError as error:  # how scikit-learn and XGBoost refuse a parameter's value
+            raise UserError(f"The classifier could not be fitted: {str(error).splitlines()[0]}") from error
+
+
+def grouped_folds(train: Part) -> list[tuple[np.ndarray, np.ndarray]]:
+    """A class that lies in one fold, having a single group, cannot be held out: it stays in training too."""
+    fold = deal_folds(Labelled(train.labels, train.groups), CALIBRATION_FOLDS, seed=0)
+    folds = []
+    for held in (fold == number for number in np.unique(fold)):
+        stranded = ~np.isin(train.labels, train.labels[~held])
+        folds.append((np.flatnonzero(~held | stranded), np.flatnonzero(held)))
+    return folds
+
+
+def _fusion(settings: FusionSettings, handcrafted: int) -> BaseEstimator:
+    match settings.fusion:
+        case Concat(alpha=alpha):
+            return WeightedConcat(handcrafted, alpha[0])
+        case Sum() as form:
+            return WeightedSum(handcrafted, **form.model_dump(exclude={"name"}), seed=settings.seed)
+    return AnovaWeights()
+
+
+def _classifier(settings: FusionSettings) -> BaseEstimator:
+    chosen = settings.classifier
+    if isinstance(chosen, Svm):
+        return RbfSvm(chosen.C[0], chosen.gamma[0], landmarks=None, seed=settings.seed)
+    estimator = _library_estimator(chosen.name).set_params(random_state=settings.seed)
+    known = estimator.get_params()
+    for key, value in chosen.model_dump(exclude={"name"}).items():
+        if key not in known:
+            raise UserError(
+                f"classifier={chosen.name} has no parameter {key}.{did_you_mean(key, list(known))}"
+            )
+        estimator.set_params(**{key: listed(value)[0]})
+    return estimator
+
+
+def _library_estimator(name: str) -> BaseEstimator:
+    match name:
+        case "random_forest":
+            return RandomForestClassifier(n_jobs=cores())
+        case "decision_tree":
+            return DecisionTreeClassifier()
+        case "dense":
+            return MLPClassifier()
+    if not (find_spec("xgboost") and find_spec("onnxmltools")):
+        raise UserError("classifier=xgboost needs an extra. Install it with: pip install 'phytolab[xgboost]'")
+    from xgboost import XGBClassifier
+
+    return XGBClassifier(n_jobs=cores())

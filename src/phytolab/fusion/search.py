@@ -1,0 +1,79 @@
+"""Picking α, C, γ and any other listed parameter on the validation photos."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import log_loss
+from sklearn.pipeline import Pipeline
+
+from phytolab.evaluation.calibration import fit_temperature, softmax
+from phytolab.fusion.graph import LEAST_PROBABILITY
+from phytolab.fusion.pipeline import Part, fit
+from phytolab.fusion.settings import Concat, FusionSettings, listed
+
+SEARCH_PHOTOS = 4000
+LEAST_GAIN = 1e-4
+TREES = ("random_forest", "decision_tree", "xgboost")
+
+
+@dataclass(frozen=True)
+class Trial:
+    parameters: dict[str, Any]
+    loss: float
+
+
+def search_space(settings: FusionSettings) -> dict[str, list[Any]]:
+    """The parameters that have more than one candidate, by their names in the Pipeline."""
+    space = {f"classifier__{key}": listed(value) for key, value in settings.classifier}
+    if weighs_blocks(settings) and isinstance(settings.fusion, Concat):
+        space = {"fusion__alpha": settings.fusion.alpha, **space}
+    return {key: values for key, values in space.items() if len(values) > 1}
+
+
+def weighs_blocks(settings: FusionSettings) -> bool:
+    """Whether a fixed α matters: it takes both kinds of feature, and trees are blind to a column's scale."""
+    features = settings.features
+    return features.deep and bool(features.handcrafted) and settings.classifier.name not in TREES
+
+
+def search(
+    pipeline: Pipeline, space: dict[str, list[Any]], train: Part, validation: Part, seed: int
+) -> tuple[dict[str, Any], list[Trial]]:
+    """The best parameters, and all that were tried. They move one at a time, and a tie keeps the earlier."""
+    if not space:
+        return {}, []
+    sample = train[_sample(train.labels, seed)]
+
+    def attempt(parameters: dict[str, Any]) -> Trial:
+        return Trial(parameters, _loss(fit(clone(pipeline).set_params(**parameters), sample), validation))
+
+    trials = [best := attempt({key: values[0] for key, values in space.items()})]
+    for key, values in space.items():
+        for value in values[1:]:
+            trials.append(trial := attempt(best.parameters | {key: value}))
+            if trial.loss < best.loss - LEAST_GAIN:
+                best = trial
+    return best.parameters, trials
+
+
+def _sample(labels: np.ndarray, seed: int) -> np.ndarray:
+    """At most SEARCH_PHOTOS rows, taken from the classes in turn so that a rare one keeps all its photos."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    by_class = shuffled[labels[shuffled].argsort(kind="stable")]
+    turn = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
+    return np.sort(by_class[turn.argsort(kind="stable")[:SEARCH_PHOTOS]])
+
+
+def _loss(pipeline: Pipeline, validation: Part) -> float:
+    """Log loss at the best temperature. Accuracy would tie on a few hundred photos, or turn on a single one."""
+    if hasattr(pipeline, "predict_proba"):
+        logits = np.log(pipeline.predict_proba(validation.vectors).clip(LEAST_PROBABILITY))
+    else:
+        margins = pipeline.decision_function(validation.vectors)
+        logits = margins if margins.ndim == 2 else np.column_stack([-margins, margins])
+    probabilities = softmax(logits, fit_temperature(logits, validation.labels))
+    return log_loss(
+        validation.labels, probabilities, sample_weight=validation.weights, labels=pipeline.classes_
+    )

@@ -1,0 +1,87 @@
+"""What the `features`, `fusion` and `classifier` groups of the config may say."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from phytolab.fusion.handcrafted import BLOCKS
+from phytolab.records import Record
+
+T = TypeVar("T")
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+# Values to try on the validation photos. The first is the starting point, and a single one is fixed.
+Candidates = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
+
+
+class Colour(Record):
+    bins: Annotated[int, Field(ge=2, le=180)]
+
+
+class Texture(Record):
+    angles: Annotated[list[int], Field(min_length=1)]
+    distance: Annotated[int, Field(ge=1, le=16)]
+
+
+class Shape(Record):
+    canny: Annotated[list[PositiveInt], Field(min_length=2, max_length=2)]
+
+
+class Features(Record):
+    name: str
+    colour: Colour | None = None
+    texture: Texture | None = None
+    shape: Shape | None = None
+    deep: bool = False
+
+    @property
+    def handcrafted(self) -> dict[str, dict[str, Any]]:
+        """The options of each handcrafted block in use."""
+        return self.model_dump(include=set(BLOCKS), exclude_none=True)
+
+    @property
+    def uses_network(self) -> bool:
+        return self.deep
+
+
+class Concat(Record):
+    name: Literal["concat"]
+    alpha: Candidates[Annotated[float, Field(ge=0, le=1)]]
+
+
+class Anova(Record):
+    name: Literal["anova"]
+
+
+class Sum(Record):
+    name: Literal["sum"]
+    width: PositiveInt
+    steps: PositiveInt
+    batch_size: PositiveInt
+    lr: PositiveFloat
+
+
+class Svm(Record):
+    name: Literal["svm"]
+    gamma: Candidates[PositiveFloat]
+    C: Candidates[PositiveFloat]
+    exact_up_to: PositiveInt
+    landmarks: PositiveInt
+
+
+class LibraryClassifier(Record):
+    """Every other key goes to the library's estimator, which checks it. A list is searched."""
+
+    model_config = ConfigDict(extra="allow")
+    name: Literal["random_forest", "decision_tree", "xgboost", "dense"]
+
+
+class FusionSettings(Record):
+    features: Features
+    fusion: Annotated[Concat | Anova | Sum, Field(discriminator="name")]
+    classifier: Annotated[Svm | LibraryClassifier, Field(discriminator="name")]
+    seed: NonNegativeInt

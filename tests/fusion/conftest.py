@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from phytolab.fusion.pipeline import Part
+from phytolab.fusion.settings import FusionSettings
+
+CONF = Path(__file__).parents[2] / "conf"
+
+
+@pytest.fixture(scope="session")
+def fusion_settings():
+    """The shipped config groups, with overrides as a user would type them."""
+
+    def build(*overrides):
+        with initialize_config_dir(str(CONF), version_base=None):
+            config = compose("fuse", list(overrides))
+        groups = {name: OmegaConf.to_container(config[name]) for name in ("features", "fusion", "classifier")}
+        return FusionSettings(**groups, seed=config.seed)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Twelve features on unlike scales, of which the `telling` ones depend on the class."""
+
+    def draw(counts, seed=0, telling=slice(None), gap=1.0):
+        labels = np.repeat(np.arange(len(counts)), counts)
+        centres = np.zeros((len(counts), 12))
+        centres[:, telling] = gap * np.random.default_rng(7).normal(size=centres.shape)[:, telling]
+        vectors = centres[labels] + np.random.default_rng(seed).normal(size=(len(labels), 12))
+        vectors = vectors * np.logspace(-2, 2, 12) + 3
+        return Part(vectors.astype(np.float32), labels, np.arange(len(labels)))
+
+    return draw

@@ -1,0 +1,59 @@
+"""The stored head against the scikit-learn Pipeline that it was made from."""
+
+import numpy as np
+import onnx
+import pytest
+
+from phytolab.errors import UserError
+from phytolab.fusion.graph import to_onnx
+from phytolab.fusion.head import FORMAT, FusedHead, pack
+from phytolab.fusion.pipeline import build_pipeline, fit_calibrated
+
+HANDCRAFTED = 4
+QUICK_SUM = ("fusion=sum", "fusion.steps=40", "fusion.width=16")
+FOREST = ("classifier=random_forest", "classifier.n_estimators=5")
+XGBOOST = ("classifier=xgboost", "classifier.n_estimators=10")
+
+
+def stored(pipeline, handcrafted=HANDCRAFTED):
+    graph = to_onnx(pipeline, handcrafted)
+    onnx.checker.check_model(graph, full_check=True)
+    return FusedHead(pack({}, True, graph))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        (),
+        ("fusion=anova",),
+        QUICK_SUM,
+        (*QUICK_SUM, "classifier=svm"),
+        FOREST,
+        XGBOOST,
+        ("classifier=decision_tree",),
+    ],
+    ids=["concat", "anova", "sum", "sum-svm", "forest", "xgboost", "tree"],
+)
+def test_the_head_gives_the_pipelines_probabilities(overrides, classes, fusion_settings, blobs):
+    if overrides == XGBOOST:
+        pytest.importorskip("xgboost")
+    pipeline = fit_calibrated(build_pipeline(fusion_settings(*overrides), HANDCRAFTED), blobs([40] * classes))
+    new = blobs([30] * classes, seed=1)
+    logits, _ = stored(pipeline).classify(new.vectors)
+    np.testing.assert_allclose(np.exp(logits), pipeline.predict_proba(new.vectors), atol=1e-4)
+    assert np.mean(logits.argmax(axis=1) == new.labels) > 0.75
+
+
+def test_verdicts_get_the_deep_block_or_else_the_scaled_features(fusion_settings, blobs):
+    train = blobs([600, 500])  # more than one batch
+    pipeline = fit_calibrated(build_pipeline(fusion_settings("classifier=decision_tree"), HANDCRAFTED), train)
+    _, embeddings = stored(pipeline).classify(train.vectors)
+    np.testing.assert_array_equal(embeddings, train.vectors[:, HANDCRAFTED:])
+    _, embeddings = stored(pipeline, handcrafted=12).classify(train.vectors)
+    np.testing.assert_allclose(embeddings, pipeline["scaler"].transform(train.vectors), atol=1e-5)
+
+
+def test_a_head_from_a_newer_release_is_refused():
+    with pytest.raises(UserError, match="Upgrade phytolab"):
+        FusedHead({"format": FORMAT + 1})
