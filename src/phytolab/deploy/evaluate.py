@@ -1,0 +1,138 @@
+"""The `evaluate` verb: a model's scores on labelled photos, with classes matched by name."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from phytolab import files
+from phytolab.data.decode import Unreadable
+from phytolab.data.layouts import index
+from phytolab.data.listing import PARTS, Columns, Entry, Listing, class_key, some
+from phytolab.deploy import predict
+from phytolab.deploy.destinations import require_outside, whole_folder
+from phytolab.deploy.predictor import Prediction, Predictor
+from phytolab.errors import UserError, did_you_mean
+from phytolab.evaluation.metrics import score
+from phytolab.evaluation.verdicts import UNFAMILIAR, VERDICTS
+from phytolab.terminal import say, show_table, track, warn
+
+FORMAT = 1
+MAX_UNREADABLE_SHARE = 0.05
+METRICS, PREDICTIONS = FILES = ("metrics.json", "predictions.csv")
+
+
+class _Result(NamedTuple):
+    entry: Entry
+    label: str | None  # as the model spells it, or None for a class that it does not know
+    prediction: Prediction
+
+
+def evaluate(
+    model: Path, photos: Path, out: Path, labels: Path | None = None, columns: Columns | None = None
+) -> dict[str, Any]:
+    require_outside(out, [photos])
+    listing = index(photos, labels, columns or Columns())
+    for note in listing.notes:
+        warn(note)
+    with whole_folder(out, FILES) as folder:
+        predictor = Predictor.load(model)
+        results, skipped = _predict(predictor, listing)
+        known = [result for result in results if result.label is not None]
+        if not known:
+            raise UserError("No photo of a class that the model knows could be read.")
+        metrics = _metrics(known, predictor.classes) | {
+            "unknown_classes": _unknown_classes(results),
+            "skipped": skipped,
+        }
+        files.write_json(folder / METRICS, metrics)
+        rows = ([entry.path, label, *predict.cells(prediction)] for entry, label, prediction in known)
+        files.write_csv(folder / PREDICTIONS, ["path", "label", *predict.columns(predictor.classes)], rows)
+    _show(metrics)
+    say(f"Wrote {METRICS} and {PREDICTIONS} in {out}")
+    return metrics
+
+
+def _predict(predictor: Predictor, listing: Listing) -> tuple[list[_Result], dict[str, str]]:
+    entries = listing.entries
+    names = _match(sorted({entry.label for entry in entries}), predictor.classes)
+    predictions = predictor.predict_many(listing.root / entry.path for entry in entries)
+    results, skipped = [], {}
+    for entry, (_, result) in zip(entries, track(predictions, "Predicting", len(entries)), strict=True):
+        if isinstance(result, Unreadable):
+            warn(f"Skipped {entry.path}: {result}.")
+            skipped[entry.path] = str(result)
+        else:
+            results.append(_Result(entry, names.get(entry.label), result))
+    if len(skipped) > MAX_UNREADABLE_SHARE * len(entries):
+        raise UserError(
+            f"{len(skipped)} of {len(entries)} photos cannot be read, more than {MAX_UNREADABLE_SHARE:.0%}, "
+            "so a score would not describe the set. Replace or remove them."
+        )
+    return results, skipped
+
+
+def _match(labels: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+    spellings = {class_key(name): name for name in classes}
+    names = {label: spellings[class_key(label)] for label in labels if class_key(label) in spellings}
+    if not names:
+        raise UserError(
+            f"The model knows none of the classes {some(labels)}.\n"
+            f"Name the folders or labels as it does: {some(classes, 20)}."
+        )
+    for label in labels:
+        if label not in names:
+            hint = did_you_mean(label, set(classes) - set(names.values()))
+            warn(f"The model does not know the class {label}, whose photos are left out of the scores.{hint}")
+    return names
+
+
+def _metrics(results: Sequence[_Result], classes: Sequence[str]) -> dict[str, Any]:
+    numbers = {name: number for number, name in enumerate(classes)}
+    labels = np.array([numbers[result.label or ""] for result in results])
+    probabilities = np.array([list(result.prediction.probabilities.values()) for result in results])
+    right = probabilities.argmax(axis=1) == labels
+
+    def by(key: Callable[[_Result], str | None], values: Sequence[str]) -> dict[str, dict[str, float]]:
+        keys = np.array([key(result) for result in results])
+        chosen = {value: right[keys == value] for value in values}
+        return {value: {"photos": len(r), "accuracy": r.mean()} for value, r in chosen.items() if len(r)}
+
+    return {
+        "format": FORMAT,
+        **score(labels, probabilities, classes),
+        "classes": list(classes),
+        "verdicts": by(lambda result: result.prediction.verdict, VERDICTS),
+        "splits": by(lambda result: result.entry.split, PARTS),
+    }
+
+
+def _unknown_classes(results: Sequence[_Result]) -> dict[str, dict[str, int]]:
+    unknown = [result for result in results if result.label is None]
+    photos = Counter(result.entry.label for result in unknown)
+    unfamiliar = Counter(result.entry.label for result in unknown if result.prediction.verdict == UNFAMILIAR)
+    return {name: {"photos": count, "unfamiliar": unfamiliar[name]} for name, count in photos.items()}
+
+
+def _show(metrics: Mapping[str, Any]) -> None:
+    rates = ("precision", "recall", "f1")
+    rows = [
+        [name, scores["support"], *(f"{scores[rate]:.1%}" for rate in rates)]
+        for name, scores in metrics["per_class"].items()
+        if scores["support"]
+    ]
+    show_table("Classes", ["class", "photos", *rates], rows)
+    for key in ("verdicts", "splits"):
+        if rows := [[name, part["photos"], f"{part['accuracy']:.1%}"] for name, part in metrics[key].items()]:
+            show_table(key.capitalize(), [key[:-1], "photos", "accuracy"], rows)
+    if rows := [[name, *counts.values()] for name, counts in metrics["unknown_classes"].items()]:
+        show_table("Classes that the model does not know", ["class", "photos", "called unfamiliar"], rows)
+    if "train" in metrics["splits"]:
+        warn(
+            "These photos include a training part. If the model learned from it, the overall score is too high."
+        )
+    say(
+        f"Accuracy {metrics['accuracy']:.1%}, macro F1 {metrics['macro_f1']:.1%}, on {metrics['photos']:,} photos."
+    )

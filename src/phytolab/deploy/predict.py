@@ -1,0 +1,61 @@
+"""The `predict` verb: a line for each photo, in the terminal or in a table."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from phytolab import files
+from phytolab.data.decode import Unreadable
+from phytolab.data.walk import find_photos
+from phytolab.deploy.destinations import require_outside, require_table
+from phytolab.deploy.predictor import Prediction, Predictor
+from phytolab.errors import UserError
+from phytolab.evaluation.verdicts import VERDICTS
+from phytolab.terminal import say, track, warn
+
+COLUMNS = ("predicted", "confidence", "verdict")
+
+
+def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> None:
+    if out:
+        require_outside(out, photos)
+        require_table(out, ("path", *COLUMNS))
+    # As text: 50,000 Path objects would take a quarter as much memory as all the rest.
+    paths = [str(path) for given in photos for path in _photos_of(given)]
+    if not paths:
+        raise UserError("There are no photos to predict. Name photo files, or folders that hold some.")
+    predictor = Predictor.load(model)
+    verdicts: Counter[str] = Counter()
+
+    def readable(results: Iterable[tuple[Path, Prediction | Unreadable]]) -> Iterator[tuple[str, Prediction]]:
+        for path, result in results:
+            name = path.as_posix().encode(errors="backslashreplace").decode()
+            if isinstance(result, Unreadable):
+                warn(f"Skipped {name}: {result}.")
+            else:
+                verdicts[result.verdict] += 1
+                yield name, result
+        if not verdicts:
+            raise UserError("No photo could be read.")
+
+    if out is None:
+        for name, result in readable(predictor.predict_many(paths)):
+            say(f"{name}: {result.label}, {result.confidence:.1%}, {result.verdict}")
+        return
+    results = readable(track(predictor.predict_many(paths), "Predicting", len(paths)))
+    files.write_csv(out, ["path", *columns(predictor.classes)], ([name, *cells(p)] for name, p in results))
+    counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS)
+    say(f"Predicted {verdicts.total():,} of {len(paths):,} photos ({counts}): {out}")
+
+
+def columns(classes: Iterable[str]) -> list[str]:
+    return [*COLUMNS, *(f"p_{name}" for name in classes)]
+
+
+def cells(prediction: Prediction) -> list[str | float]:
+    return [prediction.label, prediction.confidence, prediction.verdict, *prediction.probabilities.values()]
+
+
+def _photos_of(given: Path) -> Iterable[Path]:
+    """A missing file is passed on, to be named as unreadable without losing the other photos."""
+    return find_photos([given]) if given.is_dir() else [given]

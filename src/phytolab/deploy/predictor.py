@@ -1,0 +1,135 @@
+"""One way to predict, for runs, checkpoints and bundles alike. Only runs and checkpoints need torch."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phytolab.data.decode import Unreadable
+from phytolab.data.preprocess import Preprocess
+from phytolab.deploy.bundle import Bundle, is_bundle, read_bundle
+from phytolab.errors import UserError
+from phytolab.evaluation.calibration import softmax
+from phytolab.evaluation.verdicts import Verdicts
+from phytolab.onnx_session import open_session
+from phytolab.parallel import in_threads
+
+if TYPE_CHECKING:
+    from phytolab.models.checkpoint import Model
+
+BATCH = 8
+
+Pixels = NDArray[np.uint8]
+Infer = Callable[[Pixels], tuple[np.ndarray, np.ndarray]]  # to logits and embeddings
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str
+    confidence: float
+    verdict: str
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    classes: tuple[str, ...]
+    preprocess: Preprocess
+    temperature: float
+    verdicts: Verdicts
+    infer: Infer
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str]) -> Self:
+        """Open a bundle, a run folder or a `best.ckpt`."""
+        path = Path(model)
+        if not path.exists():
+            raise UserError(f"There is no {path}. Name a bundle, a run folder or a best.ckpt.")
+        if is_bundle(path):
+            return cls.from_bundle(read_bundle(path))
+        if path.is_file() and is_bundle(path.parent):
+            raise UserError(f"{path.name} is only a part of a bundle. Name its folder, {path.parent}.")
+        if not find_spec("torch"):
+            raise UserError(
+                f"{path} is not a bundle, and a run needs PyTorch, which is not installed here.\n"
+                "Make a bundle where the run was trained: phytolab export RUN --out BUNDLE"
+            )
+        from phytolab.runs import open_run
+
+        checkpoint = open_run(path).checkpoint if path.is_dir() else path
+        from phytolab.models.checkpoint import load_model
+
+        return cls.from_model(load_model(checkpoint))
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        infer = _with_head(_onnx_network(bundle.network) if bundle.network else None, bundle.fused)
+        return cls(bundle.classes, bundle.preprocess, bundle.temperature, bundle.verdicts, infer)
+
+    @classmethod
+    def from_model(cls, model: "Model") -> Self:
+        from phytolab.models.network import infer
+
+        verdicts = Verdicts.from_arrays(model.verdicts)
+        run = _with_head(lambda pixels: infer(model.network, pixels), model.fused)
+        return cls(tuple(model.classes), model.preprocess, model.temperature, verdicts, run)
+
+    def predict(self, photo: str | os.PathLike[str]) -> Prediction:
+        """Raises `Unreadable`, whose text is the cause, if the file is not a whole photo."""
+        return self.predict_pixels(self.preprocess.load(Path(photo))[None])[0]
+
+    def predict_many(
+        self, photos: Iterable[str | os.PathLike[str]]
+    ) -> Iterator[tuple[Path, Prediction | Unreadable]]:
+        """Each photo with its prediction or the reason for none, in order, a few photos in memory at a time."""
+        loaded = in_threads(self._load, map(Path, photos))
+        while batch := list(islice(loaded, BATCH)):
+            readable = [pixels for _, pixels in batch if not isinstance(pixels, Unreadable)]
+            predictions = iter(self.predict_pixels(np.stack(readable)) if readable else ())
+            for path, pixels in batch:
+                yield path, pixels if isinstance(pixels, Unreadable) else next(predictions)
+
+    def predict_pixels(self, pixels: Pixels) -> list[Prediction]:
+        """For preprocessed photos, of shape (photos, size, size, 3)."""
+        logits, embeddings = self.infer(pixels)
+        probabilities = softmax(logits, self.temperature)
+        verdicts = self.verdicts.judge(embeddings, probabilities).tolist()
+        return [
+            Prediction(
+                self.classes[np.argmax(row)], max(row), verdict, dict(zip(self.classes, row, strict=True))
+            )
+            for row, verdict in zip(probabilities.tolist(), verdicts, strict=True)
+        ]
+
+    def _load(self, path: Path) -> tuple[Path, Pixels | Unreadable]:
+        try:
+            return path, self.preprocess.load(path)
+        except Unreadable as cause:
+            return path, Unreadable(str(cause))  # without the traceback, whose frames hold the image
+
+
+def _onnx_network(graph: bytes) -> Infer:
+    session = open_session(graph)
+
+    def infer(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
+        # One photo at a time is the fastest, since its activations stay in the processor's cache.
+        outputs = [session.run(["logits", "embeddings"], {"pixels": photo[None]}) for photo in pixels]
+        logits, embeddings = zip(*outputs, strict=True)
+        return np.vstack(logits), np.vstack(embeddings)
+
+    return infer
+
+
+def _with_head(network: Infer | None, fused: Mapping[str, Any] | None) -> Infer:
+    if network and not fused:
+        return network
+    from phytolab.fusion.head import FusedHead
+
+    head = FusedHead(fused or {})
+    return lambda pixels: head.infer(pixels, network(pixels)[1] if network and head.uses_network else None)

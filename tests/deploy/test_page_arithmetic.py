@@ -1,0 +1,104 @@
+"""The page's JavaScript against the Python, Pillow and OpenCV that it mirrors."""
+
+import base64
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
+from phytolab.data.preprocess import Preprocess
+from phytolab.deploy.site import PAGE
+from phytolab.evaluation.calibration import softmax
+from phytolab.evaluation.verdicts import VERDICTS, fit_verdicts
+
+LOAD_PIXELS = """async ([content, preprocess, decoding]) => {
+    const { loadPixels } = await import("./web/photo.js");
+    const file = new Blob([Uint8Array.from(atob(content), (letter) => letter.charCodeAt())]);
+    return (await loadPixels(file, preprocess, decoding)).join();
+}"""
+
+
+@pytest.fixture
+def page(phone, serve):
+    phone.goto(serve(PAGE.parent).url)
+    return phone
+
+
+@pytest.fixture
+def error(page, tmp_path):
+    """How far, in grey levels, the page's pixels are from those of training."""
+
+    def measure(image, name, preprocess, **options):
+        image.save(path := tmp_path / name, **options)
+        decoding = {"draft_floor": DRAFT_FLOOR, "background": BACKGROUND}
+        content = base64.b64encode(path.read_bytes()).decode()
+        pixels = page.evaluate(LOAD_PIXELS, [content, asdict(preprocess), decoding]).split(",")
+        return np.abs(np.array(pixels, int) - preprocess.load(path).ravel())
+
+    return measure
+
+
+@pytest.fixture(scope="module")
+def picture():
+    return Image.fromarray(data.astronaut()[:333])
+
+
+def test_resize_and_median_are_exact(error, picture):
+    for preprocess in (Preprocess(64), Preprocess(97, median=5), Preprocess(340)):
+        assert error(picture, "photo.png", preprocess).max() == 0
+
+
+def test_clahe_is_within_rounding_also_where_the_tiles_do_not_divide_the_picture(error, picture):
+    for size in (128, 100):
+        gaps = error(picture, "photo.png", Preprocess(size, median=5, clahe_clip=2, clahe_tiles=8))
+        assert gaps.mean() < 0.2
+        assert gaps.max() <= 3
+
+
+def test_every_exif_orientation_comes_out_upright(error, picture):
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        assert error(picture, "photo.jpg", Preprocess(48), exif=exif).mean() < 0.2
+
+
+def test_a_camera_size_jpeg_is_reduced_as_the_decoder_reduces_it(error, picture):
+    assert error(picture.resize((2403, 1801)), "photo.jpg", Preprocess(128)).mean() < 0.6
+
+
+def test_transparent_pixels_get_the_decoders_colour(error, picture):
+    cut_out = picture.copy()
+    cut_out.putalpha(Image.linear_gradient("L").resize(picture.size))
+    assert error(cut_out, "photo.png", Preprocess(48)).max() <= 1
+
+
+def test_the_page_gives_the_same_probabilities_and_verdicts(page):
+    random = np.random.default_rng(0)
+    labels = np.arange(150) % 3
+    embeddings = random.random((3, 40))[labels] + 0.1 * random.normal(size=(150, 40))
+    embeddings[-10:] = random.random((10, 40))
+    logits = 3 * np.eye(3)[labels] + 2 * random.normal(size=(150, 3))
+    probabilities = softmax(logits, 1.7)
+    train, val, new = slice(60), slice(60, 100), slice(100, None)
+    verdicts = fit_verdicts(embeddings[train], labels[train], embeddings[val], probabilities[val], labels[val])
+    stored = {name: array.tolist() for name, array in verdicts.arrays().items()}
+
+    answers = page.evaluate(
+        """async ([verdicts, embeddings, logits]) => {
+            const { distance, judge, softmax } = await import("./web/verdicts.js");
+            return embeddings.map((embedding, i) => {
+                const probabilities = softmax(logits[i], 1.7);
+                return [probabilities, distance(verdicts, embedding), judge(verdicts, embedding, probabilities)];
+            });
+        }""",
+        [stored, embeddings[new].tolist(), logits[new].tolist()],
+    )
+
+    found_probabilities, distances, judged = zip(*answers, strict=True)
+    np.testing.assert_allclose(found_probabilities, probabilities[new])
+    np.testing.assert_allclose(distances, verdicts.distance(embeddings[new]), rtol=1e-4)
+    assert list(judged) == verdicts.judge(embeddings[new], probabilities[new]).tolist()
+    assert set(judged) == set(VERDICTS)
