@@ -1,7 +1,8 @@
 """Read labels, and a given split, from the folders that photos lie in."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from phytolab.data.listing import Entry, Listing, Part, class_key, name_parts, part_named, some
@@ -17,7 +18,7 @@ class _Folder:
     """A folder, and every photo at any depth below it. All paths are relative to the root."""
 
     prefix: str
-    photos: list[str] = field(default_factory=list)
+    photos: list[str]
 
     def subfolders(self) -> dict[str, "_Folder"]:
         photos: dict[str, list[str]] = defaultdict(list)
@@ -32,6 +33,9 @@ class _Folder:
         return 2 * sum("/" in path.removeprefix(self.prefix) for path in self.photos) > len(self.photos)
 
 
+_Parts = list[tuple[Part | None, _Folder]]
+
+
 def read_folders(root: Path, paths: list[str]) -> Listing:
     top = _unwrapped(root, _Folder("", paths))
     parts = _parts(root, top)
@@ -43,7 +47,7 @@ def read_folders(root: Path, paths: list[str]) -> Listing:
     ]
     if not entries:
         raise UserError(_no_classes(root, top))
-    return Listing(root, tuple(entries), tuple(_notes(root, paths, parts, entries)))
+    return Listing(root, tuple(entries), (*_left_out(root, paths, parts, entries), *_assumptions(parts)))
 
 
 def _unwrapped(root: Path, folder: _Folder) -> _Folder:
@@ -57,7 +61,7 @@ def _unwrapped(root: Path, folder: _Folder) -> _Folder:
     return folder
 
 
-def _parts(root: Path, top: _Folder) -> list[tuple[Part | None, _Folder]]:
+def _parts(root: Path, top: _Folder) -> _Parts:
     """The folders that hold the class folders, each with its part of the given split."""
     subfolders = top.subfolders()
     named = [name for name in subfolders if part_named(name)]
@@ -98,23 +102,33 @@ def _no_classes(root: Path, top: _Folder) -> str:
     )
 
 
-def _notes(
-    root: Path, paths: list[str], parts: list[tuple[Part | None, _Folder]], entries: list[Entry]
-) -> list[str]:
-    notes = []
-    classes = {class_key(label) for label in {entry.label for entry in entries}}
+def _left_out(root: Path, paths: list[str], parts: _Parts, entries: list[Entry]) -> Iterator[str]:
+    classes = set(map(class_key, {entry.label for entry in entries}))
     empty = [
-        f.prefix + name for _, f in parts for name in _photoless(root, f) if class_key(name) not in classes
+        folder.prefix + name
+        for _, folder in parts
+        for name in _photoless(root, folder)
+        if class_key(name) not in classes
     ]
     if empty:
-        notes.append(f"No photos in {some(empty)}, so left out as a class. Add photos or remove the folder.")
+        yield f"No photos in {some(empty)}, so left out as a class. Add photos or remove the folder."
     if outside := sorted(set(paths) - {entry.path for entry in entries}):
-        notes.append(f"Left out, being in no class folder: {some(outside)}.")
-    if len(parts) == 1 and parts[0][1].prefix:
-        notes.append(f"Took the folders inside {parts[0][1].prefix} as the classes.")
-    notes += [
-        f"Took {folder.prefix} as the held-out part."
-        for part, folder in parts
-        if part == "test" and not any(map(part_named, folder.prefix.split("/")))
-    ]
-    return notes
+        yield f"Left out photos outside the class folders: {some(outside)}."
+
+
+def _assumptions(parts: _Parts) -> Iterator[str]:
+    for part, folder in parts:
+        if part == "test" and not any(map(part_named, folder.prefix.split("/"))):
+            yield f"Took {folder.prefix} as the held-out part."
+    if len(parts) > 1:
+        return
+    ((_, folder),) = parts
+    if folder.prefix:
+        yield f"Took the folders inside {folder.prefix} as the classes."
+    classes = folder.subfolders()
+    inside, *others = (sorted(class_folder.subfolders()) for class_folder in classes.values())
+    if len(inside) > 1 and others and all(names == inside for names in others):
+        yield (
+            f"Took {some(classes)} as the classes, though each holds the folders {some(inside)}. "
+            "If that is wrong, point at one folder, or arrange them as train/CLASS and test/CLASS."
+        )

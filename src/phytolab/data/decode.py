@@ -15,6 +15,7 @@ from PIL.ExifTags import IFD, Base
 from phytolab.errors import UserError
 
 MAX_PIXELS = 250_000_000
+MAX_UNREADABLE_SHARE = 0.05  # of a set; above it, skipping would bias the result
 DRAFT_FLOOR = 224
 BACKGROUND = "white"
 

@@ -56,7 +56,7 @@ def tidy(name: str) -> str:
 
 def class_key(name: str) -> str:
     """Equal for two spellings of one class: letter case, spacing and underscores do not count."""
-    return tidy(name.replace("_", " ").casefold())
+    return tidy(unicodedata.normalize("NFKC", name).replace("_", " ").casefold())
 
 
 def part_named(name: str) -> Part | None:

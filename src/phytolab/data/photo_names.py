@@ -1,6 +1,5 @@
 """Match the ways a table names photos (ids, bare names, paths from another computer) to the files."""
 
-import os
 import posixpath
 import re
 from collections import defaultdict
@@ -9,11 +8,13 @@ from phytolab.data.listing import tidy
 
 
 class PhotoNames:
+    """Photos by every ending of their path, with or without the extension, in any letter case."""
+
     def __init__(self, paths: list[str]) -> None:
         self._paths = set(paths)
         self._endings: dict[str, list[str]] = defaultdict(list)
         self._whole: dict[str, list[str]] = defaultdict(list)
-        shared_folders = os.path.commonprefix(paths).count("/")
+        shared_folders = len(_steps(posixpath.commonpath([posixpath.dirname(path) for path in paths])))
         for path in paths:
             *folders, name = _steps(path) or [path]
             for last in {name, posixpath.splitext(name)[0]}:
@@ -31,7 +32,7 @@ class PhotoNames:
         name = "/".join(steps)
         if found := self._whole.get(name) or self._endings.get(name):
             return found
-        # Leading folders are dropped only down to a photo's whole path: a missing rust/1.jpg is not healthy/1.jpg.
+        # Drop leading folders only down to a photo's whole path: a missing rust/1.jpg is not healthy/1.jpg.
         for start in range(1, len(steps)):
             if found := self._whole.get("/".join(steps[start:])):
                 return found

@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ MAX_CELLS = 20_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _SEPARATORS = ",;\t| "
-_SAMPLE_ROWS = 500
+_SAMPLE_CHARACTERS = 50_000
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".parquet", ".xml", ".zip", ".gz")
 
 
@@ -55,20 +54,23 @@ def _read_text(table: Path, names_photo: Callable[[str], bool]) -> list[Row]:
     except OSError as error:
         raise UserError(f"{table} cannot be read ({error.strerror}). Make it readable.") from error
 
+    return list(_rows(table, _records(table, text, _separator(text[:_SAMPLE_CHARACTERS], names_photo))))
+
+
+def _separator(sample: str, names_photo: Callable[[str], bool]) -> str:
+    """The one that cuts out the most photo names. csv.Sniffer is misled by title rows and decimal commas."""
+
     def fit(separator: str) -> tuple[int, int]:
-        records = _records(table, text, separator, strict=False)
-        try:
-            rows = [row for row in islice(_rows(table, records), _SAMPLE_ROWS) if len(row.cells) > 1]
-        except UserError:
-            return 0, 0
-        widths = Counter(len(row.cells) for row in rows)
-        return sum(any(map(names_photo, row.cells)) for row in rows), max(widths.values(), default=0)
+        records = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+        rows = [cells for cells in records if len(cells) > 1]
+        naming = sum(any(names_photo(from_cell(cell)) for cell in cells) for cells in rows)
+        return naming, max(Counter(map(len, rows)).values(), default=0)
 
-    return list(_rows(table, _records(table, text, max(_SEPARATORS, key=fit), strict=True)))
+    return max(_SEPARATORS, key=fit)
 
 
-def _records(table: Path, text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+def _records(table: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

@@ -1,5 +1,6 @@
 """The protocols: give every photo its role (train, val or test) in one run."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -166,12 +167,12 @@ def _require_every_class_in_training(table: pd.DataFrame, plan: SplitPlan) -> No
         given = protocol_of(table, plan) == "given"
         way = "add split.refold=true to cut a new split" if given else "try another split.seed"
         raise UserError(
-            f"No training photo is labelled {some(_quoted(pd.Series(missing)))}, so the model could not learn it."
-            f"{did_you_mean(missing[0], sorted(trained))} Add training photos, leave the class out, or {way}."
+            f"No training photo is labelled {some(_quoted(missing))}, so it cannot be learnt."
+            f"{did_you_mean(missing[0], sorted(trained))} Add some, leave the class out, or {way}."
         )
 
 
-def _quoted(labels: pd.Series) -> list[str]:
+def _quoted(labels: Iterable[str]) -> list[str]:
     return [repr(label) for label in sorted(set(labels))]
 
 

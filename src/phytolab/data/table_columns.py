@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from phytolab.data.listing import Columns, class_key, part_named, some
@@ -11,16 +13,14 @@ from phytolab.data.sheets import Row
 from phytolab.data.walk import PHOTO_SUFFIXES
 from phytolab.errors import UserError, did_you_mean
 
-TICKED = {"1", "1.0", "1,0", "true", "yes", "x"}
-UNTICKED = {"0", "0.0", "0,0", "false", "no", ""}
-
 _HEADERS = {
     "path": r"(image|img|photo|file)s?(id|name|path|file|filename)?|path|id",
-    "label": r"(label|class|category|target)(s|es|name|id)?",
+    "label": r"(label|class|category)(s|es|name|id)?",
     "group": r"group(s|id)?",
     "fold": r"(k|cv)?fold(s|id|no|number)?",
     "split": r"split",
 }
+_MARK_WORDS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
 
 
 @dataclass(frozen=True)
@@ -34,146 +34,160 @@ class Reading:
     group: int | None
     fold: int | None
     split: int | None
+    unused: list[int]
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """A table's columns, as the rows that name a photo fill them. Totals and footnotes have no say."""
+
+    table: Path
+    headers: list[str]
+    rows: list[Row]
+
+    def values(self, column: int) -> Counter[str]:
+        return Counter(row[column] for row in self.rows)
+
+    def mostly(self, column: int, fits: Callable[[str], object]) -> bool:
+        """A column keeps its meaning despite a few bad cells, which are then refused by line."""
+        filled = {value: count for value, count in self.values(column).items() if value}
+        return sum(n for value, n in filled.items() if fits(value) is not None) > 0.8 * sum(filled.values())
+
+    def headed(self, role: str, columns: list[int]) -> list[int]:
+        return [column for column in columns if _is_header(role, self.headers[column])]
+
+    def named(self, role: str, name: str) -> int:
+        """The column that `data.columns.<role>` names: by its header, or else by its number from 1."""
+        for key in (str, class_key):
+            if found := [column for column, header in enumerate(self.headers) if key(header) == key(name)]:
+                return self.only(role, found)
+        if name.isdecimal() and 1 <= int(name) <= len(self.headers):
+            return int(name) - 1
+        raise UserError(
+            f"data.columns.{role}: {self.table} has no column {name!r}; it has {some(self.headers, 12)}."
+            + did_you_mean(name, self.headers)
+        )
+
+    def only(self, role: str, columns: list[int]) -> int:
+        if len(columns) == 1:
+            return columns[0]
+        one, other = (f"data.columns.{role}={self._as_typed(column)}" for column in columns[:2])
+        raise UserError(
+            f"{self.table}: the {role} could be any of the columns "
+            f"{some([repr(self.headers[column]) for column in columns])}. "
+            f"Say which, by header or by number: {one} or {other}."
+        )
+
+    def _as_typed(self, column: int) -> str:
+        header = self.headers[column]
+        plain = header.isascii() and header.isidentifier() and self.headers.count(header) == 1
+        return header if plain else str(column + 1)
 
 
 def understand(table: Path, rows: list[Row], photos: PhotoNames, columns: Columns) -> Reading:
     naming = _photo_columns(rows, photos)
-    header = _header(rows, next(iter(naming)), photos, columns)
+    header = _header(rows, naming[0], photos, columns)
     rows = [row for row in rows if header is None or (row.line > header.line and row.cells != header.cells)]
     width = max(len(row.cells) for row in [*rows, header] if row)
     headers = [(header and header[column]) or f"column {column + 1}" for column in range(width)]
-    values = [Counter(row[column] for row in rows) for column in range(width)]
-
-    chosen = {role: _named(table, headers, role, name) for role, name in asdict(columns).items() if name}
-    if "path" not in chosen:
-        chosen["path"] = _path_column(table, headers, rows, naming, photos)
-    free = [c for c in range(width) if any(values[c]) and c not in chosen.values()]
-    for role in ("group", "fold", "split"):
-        fitting = [c for c in free if _is_header(role, headers[c])]
-        if role == "split" and not fitting:
-            fitting = [c for c in free if all(part_named(value) for value in values[c] if value)]
-        if fitting and role not in chosen:
-            chosen[role] = _only(table, headers, role, fitting)
-            free.remove(chosen[role])
-    free = [column for column in free if column not in naming or _is_header("label", headers[column])]
-    labels = [chosen["label"]] if "label" in chosen else _label_columns(table, headers, values, free, header)
+    grid = _Grid(table, headers, [row for row in rows if photos.names_photo(row[naming[0]])])
     if header:
-        _require_no_spill(table, header, rows, chosen["path"], photos)
-    return Reading(headers, rows, chosen["path"], labels, *map(chosen.get, ("group", "fold", "split")))
+        _require_no_spill(grid, header)
+
+    chosen = {role: grid.named(role, str(name)) for role, name in asdict(columns).items() if name}
+    if "path" not in chosen:
+        chosen["path"] = _path_column(grid, naming, photos)
+    free = [column for column in range(width) if column not in chosen.values() and any(grid.values(column))]
+    for role in ("group", "fold", "split"):
+        fitting = grid.headed(role, free)
+        if role == "split" and not fitting:
+            fitting = [column for column in free if grid.mostly(column, part_named)]
+        if fitting and role not in chosen:
+            chosen[role] = grid.only(role, fitting)
+            free.remove(chosen[role])
+    free = [column for column in free if column not in naming or grid.headed("label", [column])]
+    labels = [chosen["label"]] if "label" in chosen else _label_columns(grid, header, free)
+    group, fold, split = map(chosen.get, ("group", "fold", "split"))
+    return Reading(headers, rows, chosen["path"], labels, group, fold, split, sorted(set(free) - set(labels)))
+
+
+@lru_cache(maxsize=256)
+def mark(cell: str) -> bool | None:
+    """Whether a cell of a 0/1 column is ticked, or None where it is neither."""
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return _MARK_WORDS.get(cell.casefold())
 
 
 def _is_header(role: str, text: str) -> bool:
-    return bool(re.fullmatch(_HEADERS[role], re.sub(r"[\W_]", "", text.casefold())))
+    return bool(re.fullmatch(_HEADERS[role], re.sub(r"\W", "", class_key(text))))
 
 
 def _photo_columns(rows: list[Row], photos: PhotoNames) -> list[int]:
     """The column that names the most photos, then those that name more than half as many."""
-    counts = {
-        column: sum(map(photos.names_photo, {row[column] for row in rows}))
-        for column in range(max(len(row.cells) for row in rows))
-    }
-    most = max(counts.values())
-    return sorted((c for c in counts if 2 * counts[c] > most), key=lambda column: -counts[column])
+    width = max(len(row.cells) for row in rows)
+    counts = [sum(map(photos.names_photo, {row[column] for row in rows})) for column in range(width)]
+    most = max(counts)
+    return sorted((c for c in range(width) if 2 * counts[c] > most), key=lambda column: -counts[column])
 
 
 def _header(rows: list[Row], path: int, photos: PhotoNames, columns: Columns) -> Row | None:
     """Above the first photo may lie titles, the header, and rows whose photo is missing."""
     first = next(number for number, row in enumerate(rows) if photos.names_photo(row[path]))
-    above = [
-        row
-        for row in rows[:first]
-        if sum(map(bool, row.cells)) > (1 if row[path] else 0)
-        and not row[path].lower().endswith(PHOTO_SUFFIXES)
-    ]
-    given = {class_key(name) for name in asdict(columns).values() if name}
     below = {(column, cell) for row in rows[first:] for column, cell in enumerate(row.cells) if cell}
+    given = {class_key(str(name)) for name in asdict(columns).values() if name}
+
+    def is_data(row: Row) -> bool:
+        alike = row[path].lower().endswith(PHOTO_SUFFIXES) or not below.isdisjoint(enumerate(row.cells))
+        return alike and not _is_header("path", row[path])
 
     def likeness(row: Row) -> tuple[int, int]:
         known = sum(class_key(c) in given or any(_is_header(role, c) for role in _HEADERS) for c in row.cells)
         return known, sum(map(bool, row.cells))
 
-    unlike_data = [r for r in above if _is_header("path", r[path]) or below.isdisjoint(enumerate(r.cells))]
-    return max(reversed(unlike_data), key=likeness, default=None)
+    above = [row for row in rows[:first] if any(row.cells[1:]) and not is_data(row)]
+    return max(reversed(above), key=likeness, default=None)
 
 
-def _named(table: Path, headers: list[str], role: str, name: str) -> int:
-    """The column that `data.columns.<role>` names: by its header, or else by its number from 1."""
-    name = str(name)
-    for key in (str, class_key):
-        if found := [column for column, header in enumerate(headers) if key(header) == key(name)]:
-            return _only(table, headers, role, found)
-    if name.isdecimal() and 1 <= int(name) <= len(headers):
-        return int(name) - 1
-    raise UserError(
-        f"data.columns.{role}: {table} has no column {name!r}; it has {some(headers, 12)}."
-        + did_you_mean(name, headers)
-    )
+def _require_no_spill(grid: _Grid, header: Row) -> None:
+    """An unquoted separator inside a label would otherwise cut the label short without a word."""
+    for row in grid.rows:
+        if any(row.cells[len(header.cells) :]):
+            raise UserError(
+                f"{grid.table}, line {row.line} has more cells than the header on line {header.line}. "
+                "Put quotation marks around a value that holds the separator, or give every column a header."
+            )
 
 
-def _only(table: Path, headers: list[str], role: str, fitting: list[int]) -> int:
-    if len(fitting) == 1:
-        return fitting[0]
-    names = [headers[c] for c in fitting]
-    keys = [
-        n if n.isidentifier() and n.isascii() and headers.count(n) == 1 else c + 1
-        for n, c in zip(names, fitting)
-    ]
-    raise UserError(
-        f"{table}: the {role} could be any of the columns {some([repr(name) for name in names])}. "
-        f"Say which, by header or by number: data.columns.{role}={keys[0]} or data.columns.{role}={keys[1]}."
-    )
-
-
-def _path_column(
-    table: Path, headers: list[str], rows: list[Row], naming: list[int], photos: PhotoNames
-) -> int:
+def _path_column(grid: _Grid, naming: list[int], photos: PhotoNames) -> int:
     """An id beside its file name is no second reading: both name the same photos."""
 
-    def settles(column: int) -> bool:
-        pairs = ((photos.find(row[column]), photos.find(row[other])) for row in rows for other in naming)
+    def agrees(column: int) -> bool:
+        others = [other for other in naming if other != column]
+        pairs = ((photos.find(row[column]), photos.find(row[other])) for other in others for row in grid.rows)
         return all(set(mine) <= set(theirs) for mine, theirs in pairs if mine and theirs)
 
-    if len(naming) == 1:
-        return naming[0]
-    fitting = [c for c in naming if settles(c)][:1] or [c for c in naming if _is_header("path", headers[c])]
-    return _only(table, headers, "path", fitting or naming)
+    return grid.only("path", [c for c in naming if agrees(c)][:1] or grid.headed("path", naming) or naming)
 
 
-def _label_columns(
-    table: Path, headers: list[str], values: list[Counter[str]], free: list[int], header: Row | None
-) -> list[int]:
-    ticks = [
-        c for c in free if header and header[c] and {v.casefold() for v in values[c]} <= TICKED | UNTICKED
-    ]
-    named = [c for c in free if _is_header("label", headers[c])]
-    if named and not (
-        len(ticks) > 2 and all(c in ticks and class_key(headers[c]) == "target" for c in named)
-    ):
-        return [
-            _only(table, headers, "label", [c for c in named if class_key(headers[c]) == "label"] or named)
-        ]
+def _label_columns(grid: _Grid, header: Row | None, free: list[int]) -> list[int]:
     if not free:
         raise UserError(
-            f"{table} has no column left for the label; it has {some(headers, 12)}. "
-            "Add one, or name it with data.columns.label=HEADER."
+            f"{grid.table} has no labels: its columns are {some(grid.headers, 12)}. "
+            "Fill in a label column, or name it with data.columns.label=HEADER."
         )
-    # Row numbers, remarks and constants cannot be the label, unless there is nothing else.
-    plausible = [c for c in free if _could_be_label(values[c])]
-    if len(ticks) > 1 and set(plausible) <= set(ticks):
+    if named := grid.headed("label", free):
+        return [grid.only("label", [c for c in named if class_key(grid.headers[c]) == "label"] or named)]
+    plausible = [column for column in free if _could_be_label(grid.values(column))]
+    ticks = [column for column in free if header and header[column] and grid.mostly(column, mark)]
+    one_each = all(sum(bool(mark(row[column])) for column in ticks) == 1 for row in grid.rows)
+    if len(ticks) > 1 and (one_each or set(plausible) <= set(ticks)):
         return ticks
-    return [_only(table, headers, "label", plausible or free)]
+    return [grid.only("label", plausible or free)]
 
 
 def _could_be_label(values: Counter[str]) -> bool:
+    """Row numbers, remarks and constants are not labels, unless there is nothing else."""
     filled = [count for value, count in values.items() if value]
     return len(filled) > 1 and max(filled) > 1
-
-
-def _require_no_spill(table: Path, header: Row, rows: list[Row], path: int, photos: PhotoNames) -> None:
-    """An unquoted separator inside a label would otherwise cut the label short without a word."""
-    for row in rows:
-        if any(row.cells[len(header.cells) :]) and photos.names_photo(row[path]):
-            raise UserError(
-                f"{table}, line {row.line} has more cells than the header on line {header.line}. "
-                "Put quotation marks around a value that holds the separator, or give every column a header."
-            )

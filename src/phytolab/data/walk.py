@@ -31,7 +31,7 @@ def find_photos(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def photos_under(root: Path) -> list[str]:
-    """Sorted paths relative to `root`, with forward slashes. A link counts where it lies, not where it leads."""
+    """Sorted paths relative to `root`, with forward slashes. A link counts in the folder it lies in."""
     paths = list(islice(_walk(root), MAX_PHOTOS + 1))
     if len(paths) > MAX_PHOTOS:
         raise UserError(f"{root} holds more than {MAX_PHOTOS:,} photos, the limit. Name a smaller folder.")
@@ -65,8 +65,8 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
-    # DirEntry.is_dir raises on a link that leads to itself.
-    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+    # Only os.path takes a link that loops, or leads somewhere forbidden, without raising.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
 
 
 def _is_photo(entry: os.DirEntry[str]) -> bool:
@@ -74,7 +74,8 @@ def _is_photo(entry: os.DirEntry[str]) -> bool:
     name = entry.name.lower()
     if name.endswith(PHOTO_SUFFIXES):
         return entry.is_symlink() or entry.is_file()
-    return not name.endswith(_PREVIEW_SUFFIXES) and os.path.isfile(entry) and has_photo_header(Path(entry))
+    is_file = os.path.isfile(entry)  # noqa: PTH113
+    return is_file and not name.endswith(_PREVIEW_SUFFIXES) and has_photo_header(Path(entry))
 
 
 def _require_text(root: Path, path: str) -> None:
