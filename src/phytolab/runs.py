@@ -80,6 +80,11 @@ class Run:
     def report(self) -> Path:
         return self.folder / "report.html"
 
+    @property
+    def lock(self) -> Path:
+        """Held by the process that is working in this folder."""
+        return self.folder / ".lock"
+
     def update_status(self, **fields: object) -> None:
         status = self.status if self.exists else {"format": FORMAT}
         files.write_json(self.folder / "status.json", status | fields)
@@ -116,7 +121,9 @@ def open_run(folder: Path) -> Run:
     run = Run(folder)
     if not run.exists:
         inside = find_runs([folder]) if folder.is_dir() else []
-        hint = f"Name one of the runs in it, such as {inside[0].folder}." if inside else "It has no status.json."
+        hint = (
+            f"Name one of the runs in it, such as {inside[0].folder}." if inside else "It has no status.json."
+        )
         raise UserError(f"{folder} is not a run folder. {hint}")
     if not run.done:
         state = run.status["state"]

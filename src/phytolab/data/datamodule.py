@@ -41,7 +41,9 @@ class Pictures(Dataset):
     def __getitem__(self, request: Request) -> tuple[Tensor, Tensor]:
         epoch, places = request
         batch = self.pixels.take(self.rows[places])
-        for picture, row, copy in zip(batch, self.rows[places].tolist(), self.copies[places].tolist(), strict=True):
+        for picture, row, copy in zip(
+            batch, self.rows[places].tolist(), self.copies[places].tolist(), strict=True
+        ):
             if copy:
                 picture[:] = self.enlarge(picture, self.split_seed, row, copy)
             if self.augment:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.photo_set import PhotoSet
-from phytolab.data.splits import SplitPlan
+from phytolab.data.splits import SplitPlan, protocol_of
 
 Role = Literal["train", "val", "test"]
 
@@ -23,8 +23,7 @@ class Parts:
     @property
     def protocol(self) -> str:
         """The plan's, or "given" where the user's own split or folds took its place."""
-        given = not self.plan.refold and not {"split", "fold"}.isdisjoint(self.photos.table.columns)
-        return "given" if given and not self.optimistic else self.plan.protocol
+        return protocol_of(self.photos.table, self.plan)
 
     @property
     def optimistic(self) -> bool:

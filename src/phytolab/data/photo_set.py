@@ -1,19 +1,20 @@
 """The photo table: what was indexed, what could be read, and what belongs together."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from phytolab.data.cache import digest
-from phytolab.data.groups import find_groups
-from phytolab.data.layouts import Columns, index
+from phytolab.data.decode import MAX_UNREADABLE_SHARE
+from phytolab.data.groups import Groups, find_groups
+from phytolab.data.layouts import index
+from phytolab.data.listing import Columns, Entry, some
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.survey import Pixels, Survey, read_photos
 from phytolab.errors import UserError
-
-MAX_UNREADABLE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class PhotoSet:
     root: Path
     table: pd.DataFrame
     classes: tuple[str, ...]
-    skipped: dict[str, str]
+    groups: Groups
+    unreadable: tuple[Entry, ...]
+    skipped: dict[str, str]  # the cause, by path
     notes: tuple[str, ...]
     fingerprint: str
     survey: Survey
@@ -64,6 +67,8 @@ def survey_photos(source: Source, preprocess: Preprocess | None = None) -> Photo
         root=listing.root,
         table=table[readable].reset_index(drop=True),
         classes=tuple(sorted(set(table["label"][readable]))),
+        groups=groups,
+        unreadable=tuple(compress(listing.entries, ~readable)),
         skipped=dict(zip(facts["path"][~readable], facts["problem"][~readable], strict=True)),
         notes=listing.notes,
         fingerprint=digest([(*vars(entry).values(), content) for entry, content in contents if content]),
@@ -84,6 +89,5 @@ def load_photos(source: Source, preprocess: Preprocess | None = None) -> PhotoSe
     return photos
 
 
-def name_skipped(skipped: dict[str, str], most: int = 10) -> str:
-    named = [f"{path} ({cause})" for path, cause in list(skipped.items())[:most]]
-    return ", ".join(named) + (f" and {len(skipped) - most} more" if len(skipped) > most else "")
+def name_skipped(skipped: dict[str, str]) -> str:
+    return some([f"{path} ({cause})" for path, cause in skipped.items()], 10)

@@ -64,7 +64,9 @@ class _Facts(NamedTuple):
     height: int = 0
 
 
-def read_photos(root: Path, paths: Sequence[str], preprocess: Preprocess | None) -> tuple[Survey, Pixels | None]:
+def read_photos(
+    root: Path, paths: Sequence[str], preprocess: Preprocess | None
+) -> tuple[Survey, Pixels | None]:
     """Decode the photos, unless the cache has them as they are now."""
     state = digest([str(root.resolve()), [(path, _stamp(root / path)) for path in paths]])
     survey_key = digest([state, THUMBNAIL])
@@ -101,7 +103,9 @@ def _stamp(path: Path) -> list[int]:
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
-def _write_survey(root: Path, paths: Sequence[str], folder: Path, also: tuple[Preprocess, Path] | None) -> None:
+def _write_survey(
+    root: Path, paths: Sequence[str], folder: Path, also: tuple[Preprocess, Path] | None
+) -> None:
     outputs = [(Preprocess(THUMBNAIL), folder / "thumbnails"), *([also] if also else [])]
 
     def read(path: str) -> tuple[_Facts, list[NDArray[np.uint8]]]:

@@ -23,7 +23,11 @@ Picture = NDArray[np.uint8]
 def filters(median: int, clahe_clip: float, clahe_tiles: int) -> Callable[[Picture], Picture]:
     """The median filter, then CLAHE on L of LAB. `apply` draws nothing at random, so threads can share it."""
     blur = A.MedianBlur(blur_limit=(median, median)) if median else None
-    clahe = A.CLAHE(clip_limit=(clahe_clip, clahe_clip), tile_grid_size=(clahe_tiles,) * 2) if clahe_clip else None
+    clahe = (
+        A.CLAHE(clip_limit=(clahe_clip, clahe_clip), tile_grid_size=(clahe_tiles,) * 2)
+        if clahe_clip
+        else None
+    )
 
     def run(picture: Picture) -> Picture:
         if blur:

@@ -42,7 +42,9 @@ def write_results(
     )
     save_model(run.checkpoint, replace(model, temperature=temperature, verdicts=verdicts.arrays()))
 
-    def record(name: str, part: pd.DataFrame, probabilities: np.ndarray, embeddings: np.ndarray) -> dict[str, Any]:
+    def record(
+        name: str, part: pd.DataFrame, probabilities: np.ndarray, embeddings: np.ndarray
+    ) -> dict[str, Any]:
         columns = {
             "path": part["path"].to_numpy(),
             "label": part["label"].to_numpy(),
@@ -61,7 +63,9 @@ def write_results(
     if len(test := parts.part("test")):
         logits, embeddings = (val_logits, val_embeddings) if parts.optimistic else infer(test)
         probabilities = softmax(logits, temperature)
-        held_out = record("predictions", test, probabilities, embeddings) | _without_copies(parts, probabilities)
+        held_out = record("predictions", test, probabilities, embeddings) | _without_copies(
+            parts, probabilities
+        )
 
     run.write_table("split", parts.table[["path", "label", "group", "role", *["copy"] * parts.optimistic]])
     facts = {

@@ -78,7 +78,9 @@ def _timm(architecture: Architecture, size: int) -> Any:
         raise UserError(f"timm has no model {name!r}.{did_you_mean(name, known)}")
     weights = timm.models.get_pretrained_cfg(name)
     if architecture.pretrained and not (weights and weights.has_weights):
-        raise UserError(f"timm has no weights for {name}. Add model.pretrained=false to train it from scratch.")
+        raise UserError(
+            f"timm has no weights for {name}. Add model.pretrained=false to train it from scratch."
+        )
     options: dict[str, Any] = {"img_size": size} if weights and weights.fixed_input_size else {}
     with _download(name) if architecture.pretrained else nullcontext():
         model = timm.create_model(name, pretrained=architecture.pretrained, num_classes=0, **options)

@@ -57,7 +57,9 @@ def load_model(path: Path) -> Model:
         network.load_state_dict(stored["state_dict"])
         verdicts = {name: tensor.numpy() for name, tensor in stored["verdicts"].items()}
         fused = stored["fused"] and stored["fused"] | {"onnx": stored["fused"]["onnx"].numpy().tobytes()}
-        return Model(network.eval(), architecture, classes, preprocess, stored["temperature"], verdicts, fused)
+        return Model(
+            network.eval(), architecture, classes, preprocess, stored["temperature"], verdicts, fused
+        )
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise _damaged(path) from error
 
@@ -74,7 +76,15 @@ def read_tensors(path: Path) -> dict[str, Any]:
         raise UserError(f"There is no checkpoint {path}.")
     try:
         return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        pickle.UnpicklingError,
+        EOFError,
+        LookupError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise _damaged(path) from error
 
 

@@ -52,7 +52,11 @@ def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> No
     if count == len(stages):
         # The next block's expansion was trained on exactly this stage's output.
         head = _units(features[-1])[0]
-        theirs = _units(source.blocks[count][0])[0] if count < len(source.blocks) else (source.conv_head, source.bn2)
+        theirs = (
+            _units(source.blocks[count][0])[0]
+            if count < len(source.blocks)
+            else (source.conv_head, source.bn2)
+        )
         if head[0].out_channels <= theirs[0].out_channels:
             _copy(head, theirs, kept, _strongest(theirs[1].weight.abs(), head[0].out_channels))
 

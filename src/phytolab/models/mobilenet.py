@@ -25,7 +25,9 @@ def read_stages(table: object) -> tuple[Stage, ...]:
         if not isinstance(row, list | tuple) or len(row) != 4 or any(type(value) is not int for value in row):
             raise ValueError(f"stage {number}, {row}, must be four whole numbers: [t, c, n, s]")
         if min(row) < 1:
-            raise ValueError(f"stage {number}, {row}, needs an expansion, channels, repeats and stride of 1 or more")
+            raise ValueError(
+                f"stage {number}, {row}, needs an expansion, channels, repeats and stride of 1 or more"
+            )
         if row[3] > 2:
             raise ValueError(f"stage {number}, {row}, has stride {row[3]}; a stride is 1 or 2")
     return tuple(Stage(*row) for row in table)

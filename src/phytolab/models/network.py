@@ -11,13 +11,20 @@ from torch import Tensor, nn
 INFERENCE_BATCH = 32
 
 
+class GlobalAverage(nn.Module):
+    def forward(self, feature_map: Tensor) -> Tensor:
+        # Averaged in memory order. Adaptive pooling sends back a channels-first gradient, which costs
+        # MobileChiliNet a quarter of its step.
+        return feature_map.permute(0, 2, 3, 1).mean(dim=(1, 2))
+
+
 class Backbone(nn.Module):
     """Two modules behind timm's interface, so that a timm model without its classifier is a backbone too."""
 
     def __init__(self, features: nn.Module, pool: nn.Module | None = None) -> None:
         super().__init__()
         self.features = features
-        self.pool = pool or nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
+        self.pool = pool or GlobalAverage()
 
     def forward_features(self, images: Tensor) -> Tensor:
         return self.features(images)
@@ -33,7 +40,13 @@ class Network(nn.Module):
     std: Tensor
 
     def __init__(
-        self, backbone: Backbone, classes: int, size: int, mean: Sequence[float], std: Sequence[float], dropout: float
+        self,
+        backbone: Backbone,
+        classes: int,
+        size: int,
+        mean: Sequence[float],
+        std: Sequence[float],
+        dropout: float,
     ) -> None:
         super().__init__()
         self.register_buffer("mean", 255 * torch.tensor(mean))
@@ -43,6 +56,7 @@ class Network(nn.Module):
         with torch.no_grad():
             width = self.eval().embed(torch.zeros(1, size, size, 3)).shape[1]
         self.head = nn.Linear(width, classes)
+        nn.init.zeros_(self.head.weight)  # a random head's first gradients would only disturb the backbone
         self.train()
 
     def feature_map(self, pixels: Tensor) -> Tensor:

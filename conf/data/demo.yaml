@@ -1,0 +1,2 @@
+name: demo
+published: null

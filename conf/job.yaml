@@ -1,0 +1,27 @@
+# What `train` and `fuse` share. docs/configuration.md explains every key.
+defaults:
+  - _self_
+
+data:
+  root: null
+  labels: null
+  columns: {path: null, label: null, group: null, fold: null, split: null}
+  size: ${model.recipe.size}
+
+protocol: grouped
+fold: 0
+split:
+  folds: 5
+  validation: 0.125
+  seed: 0
+  copies: 3
+  refold: false
+
+seed: 0
+output_dir: runs/${now:%Y-%m-%d_%H-%M-%S}
+
+hydra:
+  output_subdir: null
+  sweep:
+    dir: ${output_dir}
+    subdir: ""

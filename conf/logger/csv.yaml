@@ -1,0 +1,2 @@
+# Only the files of the run folder, with the curves in history.csv.
+name: csv

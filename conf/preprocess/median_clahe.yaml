@@ -1,0 +1,3 @@
+defaults: [clahe, _self_]
+
+median: 5

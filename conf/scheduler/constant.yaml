@@ -1,0 +1,2 @@
+name: ConstantLR
+factor: 1

@@ -1,0 +1,2 @@
+name: CosineAnnealingLR
+spans: {T_max: 1}

@@ -1,0 +1,2 @@
+name: ExponentialLR
+decays: {gamma: 0.01}

@@ -1,0 +1,3 @@
+name: ReduceLROnPlateau
+factor: 0.3
+spans: {patience: 0.1}

@@ -1,0 +1,3 @@
+name: PolynomialLR
+power: 1
+spans: {total_iters: 1}

@@ -1,0 +1,36 @@
+defaults:
+  - job
+  - data: demo
+  - preprocess: none
+  - augment: standard
+  - optimizer: adamw
+  - scheduler: onecycle
+  - logger: wandb
+  - _self_
+  - model: mobilenetv2_pruned
+  - experiment: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+data:
+  batch_size: ${model.recipe.batch_size}
+
+trainer:
+  max_epochs: ${model.recipe.epochs}
+  label_smoothing: 0.1
+  class_balance: 0.5
+  monitor: val_loss
+  accelerator: auto
+  devices: 1
+  precision: auto
+  workers: null
+
+# The length at which a sweep's pick is retrained, if the sweep's jobs were shorter.
+full_epochs: ${model.recipe.epochs}
+
+# How protocol=paper makes its copies. Paper A does not say; these were fixed before any run.
+enlarge:
+  flip: true
+  rotation: 30
+  zoom: 0.2
+  brightness: 0.2

@@ -1,0 +1,198 @@
+"""The verbs. Each imports its libraries only once it is called, so that `--help` is instant."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from phytolab.errors import UserError, cause_of
+
+if TYPE_CHECKING:
+    from phytolab.data.layouts import Columns
+
+app = App(
+    name="phytolab",
+    help="From a folder of plant photos to a disease classifier with an accuracy that you can defend.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+Multirun = Annotated[bool, Parameter(name=["--multirun", "-m"], help="Run every combination of the values.")]
+Again = Annotated[Path | None, Parameter(help="Start from this run's config.yaml in place of the defaults.")]
+ConfigDir = Annotated[Path | None, Parameter(help="A folder with config groups of your own.")]
+Show = Annotated[bool, Parameter(name=["--show-config"], help="Print the resolved config, and run nothing.")]
+Overrides = Annotated[str, Parameter(name="KEY=VALUE", help="Settings, such as data.root=PHOTOS.")]
+Labels = Annotated[Path | None, Parameter(help="A table of labels, if the folders do not give them.")]
+Column = Annotated[
+    tuple[str, ...], Parameter(help="Settles a table's column: path=, label=, group=, fold= or split=HEADER.")
+]
+
+
+@app.command(sort_key=1)
+def train(
+    *overrides: Overrides,
+    multirun: Multirun = False,
+    again: Again = None,
+    config_dir: ConfigDir = None,
+    show: Show = False,
+) -> None:
+    """Train a network on a folder of photos, and score it."""
+    from phytolab.jobs.launch import launch
+
+    launch("train", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show)
+
+
+@app.command(sort_key=2)
+def fuse(
+    *overrides: Overrides,
+    multirun: Multirun = False,
+    again: Again = None,
+    config_dir: ConfigDir = None,
+    show: Show = False,
+) -> None:
+    """Fuse handcrafted and deep features, of a trained run (run=RUN) or a frozen backbone (data.root=PHOTOS)."""
+    from phytolab.jobs.launch import launch
+
+    launch("fuse", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show)
+
+
+@app.command(sort_key=3)
+def audit(photos: Path, /, *, out: Path = Path("audit"), labels: Labels = None, column: Column = ()) -> None:
+    """Look for copies, leaks and shortcuts in a set of photos.
+
+    Parameters
+    ----------
+    photos
+        The folder of photos.
+    out
+        The folder for audit.html and images.csv.
+    """
+    from phytolab.data.photo_set import Source
+    from phytolab.reports.audit import audit
+
+    audit(Source(photos, labels, _columns(column)), out)
+
+
+@app.command(sort_key=4)
+def report(
+    *folders: Path, out: Path | None = None, max_mb: float | None = None, max_ms: float | None = None
+) -> None:
+    """Write a run's report, or compare all the runs under some folders.
+
+    Parameters
+    ----------
+    folders
+        Runs, or folders that hold runs.
+    out
+        The folder for the summary; by default the first one.
+    max_mb
+        Pick the best model of at most this size.
+    max_ms
+        Pick the best model of at most this latency.
+    """
+    from phytolab.reports.report import report
+
+    report(list(folders), out, max_mb, max_ms)
+
+
+@app.command(sort_key=5)
+def export(
+    run: Path,
+    /,
+    *,
+    out: Path,
+    web: bool = False,
+    precision: Literal["auto", "int8", "int8-weights", "float"] = "auto",
+    photos: Path | None = None,
+) -> None:
+    """Make a bundle that predicts without torch.
+
+    Parameters
+    ----------
+    run
+        A finished run.
+    out
+        The folder for the bundle.
+    web
+        Add a page for phones.
+    precision
+        By default, the first of the three that costs no accuracy.
+    photos
+        Where the run's photos are now, if they have moved.
+    """
+    from phytolab.deploy.export import export
+
+    export(run, out, web, precision, photos)
+
+
+@app.command(sort_key=6)
+def predict(model: Path, /, *photos: Path, out: Path | None = None) -> None:
+    """Name the class of each photo.
+
+    Parameters
+    ----------
+    model
+        A run or a bundle.
+    photos
+        Photos, or folders of them.
+    out
+        A CSV file for the predictions.
+    """
+    from phytolab.deploy.predict import predict
+
+    predict(model, list(photos), out)
+
+
+@app.command(sort_key=7)
+def evaluate(model: Path, photos: Path, /, *, out: Path, labels: Labels = None, column: Column = ()) -> None:
+    """Score a model on other labelled photos.
+
+    Parameters
+    ----------
+    model
+        A run or a bundle.
+    photos
+        The folder of photos.
+    out
+        The folder for the scores and the predictions.
+    """
+    from phytolab.deploy.evaluate import evaluate
+
+    evaluate(model, photos, out, labels, _columns(column))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Carry out a command line, and return its exit code."""
+    try:
+        app(list(arguments))
+    except (UserError, OSError, MemoryError, ModuleNotFoundError) as error:
+        if os.environ.get("PHYTOLAB_DEBUG"):
+            raise
+        from phytolab.terminal import complain
+
+        complain(cause_of(error))
+        return 1
+    return 0
+
+
+def main() -> None:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # As an exception, so that a stopped job cleans up and records it as it does for Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))
+
+
+def _columns(pairs: Sequence[str]) -> "Columns":
+    from phytolab.data.layouts import Columns
+
+    try:
+        return Columns(**dict(pair.split("=", 1) for pair in pairs))
+    except (TypeError, ValueError):
+        raise UserError(
+            "--column takes path=, label=, group=, fold= or split=, then the table's header."
+        ) from None

@@ -1,0 +1,107 @@
+"""Hydra's config composition, with errors that say what was meant."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from phytolab.errors import UserError, did_you_mean
+from phytolab.jobs.overrides import PATH_KEYS, dotted_keys, key_of, literal, quoted
+from phytolab.runs import Run
+
+
+@dataclass(frozen=True)
+class Composer:
+    """One primary config, and the Hydra that knows it."""
+
+    hydra: Any
+    name: str
+
+    def compose(self, overrides: list[str]) -> DictConfig:
+        """With `hydra`, and without whatever the overrides sweep over."""
+        with self.explaining(overrides):
+            return self.hydra.compose_config(self.name, overrides, RunMode.MULTIRUN)
+
+    @contextmanager
+    def explaining(self, overrides: list[str]) -> Iterator[None]:
+        try:
+            yield
+        except MissingConfigException as error:
+            group, _, value = (error.missing_cfg_file or "").rpartition("/")
+            options = list(error.options or ())
+            choices = f" It is one of {', '.join(options)}.{did_you_mean(value, options)}" if options else ""
+            raise UserError(f"There is no {group}={value}.{choices}") from None
+        except OverrideParseException as error:
+            raise UserError(
+                f"{error.override} cannot be read. Check its brackets, commas and quotes."
+            ) from None
+        except (HydraException, OmegaConfBaseException) as error:
+            if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+                raise UserError(self._no_such_key(unknown[1], overrides)) from None
+            raise UserError(" ".join(str(error).splitlines()[:2])) from None
+
+    def _no_such_key(self, key: str, overrides: list[str]) -> str:
+        groups = self.hydra.list_all_config_groups()
+        chosen = [override for override in overrides if key_of(override) in set(groups) - {key}]
+        config = OmegaConf.to_container(self.hydra.compose_config(self.name, chosen, RunMode.MULTIRUN))
+        assert isinstance(config, dict)
+        keys = [name for name in dotted_keys(config) if not name.startswith(("hydra", "model.recipe"))]
+        same_ending = [name for name in keys if name.rpartition(".")[2].endswith(key.rpartition(".")[2])]
+        others = [name for name in (*keys, "experiment") if name != key]
+        hint = f" Did you mean {same_ending[0]}?" if same_ending else did_you_mean(key, others)
+        return f"There is no key {key} with these settings.{hint}"
+
+
+@contextmanager
+def composer(verb: str, again: Path | None) -> Iterator[Composer]:
+    """Starts from the verb's defaults, or from the config of the run to make again."""
+    with hydra.initialize_config_module("phytolab.conf", job_name=verb, version_base="1.3"):
+        yield Composer(GlobalHydra.instance().hydra, _store(verb, again) if again else verb)
+
+
+def search_path(folder: Path) -> str:
+    if not folder.is_dir():
+        raise UserError(f"There is no config folder {folder}.")
+    return f"hydra.searchpath=[{quoted(f'file://{folder.resolve()}')}]"
+
+
+def resolve(config: DictConfig) -> dict[str, Any]:
+    """Plain values, as the run's config.yaml holds them."""
+    wanted = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    try:
+        plain: Any = OmegaConf.to_container(wanted, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise UserError(str(error).splitlines()[0]) from None
+    plain["model"].pop("recipe", None)  # it has given its defaults to the keys that count
+    if plain["fold"] == "none":
+        plain["fold"] = None
+    for section, _, name in (key.rpartition(".") for key in PATH_KEYS):
+        holder = plain[section] if section else plain
+        if holder.get(name) is not None:
+            holder[name] = str(Path(str(holder[name])).resolve())
+    if plain["data"]["root"] and plain["data"]["name"] == "demo":
+        plain["data"]["name"] = Path(plain["data"]["root"]).name
+    return plain
+
+
+def _store(verb: str, again: Path) -> str:
+    """A shared run's config is data: it gets no say in Hydra's plugins, and interpolates nothing."""
+    run = Run(again.parent if again.is_file() else again)
+    if run.status["kind"] != verb:
+        raise UserError(f"{run.folder} was made by `phytolab {run.status['kind']}`. Use that verb.")
+    own = ("hydra", "defaults", "output_dir", "logger")
+    saved = {key: literal(value) for key, value in run.config.items() if key not in own}
+    quiet = [{f"override hydra/{group}": "none"} for group in ("hydra_logging", "job_logging")]
+    defaults = ["job", {"logger": "wandb"}, "_self_", *quiet]
+    ConfigStore.instance().store("again", {"defaults": defaults, **saved})
+    return "again"

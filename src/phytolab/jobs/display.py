@@ -1,0 +1,71 @@
+"""What a job tells the user before it starts and when it is over."""
+
+from phytolab import terminal
+from phytolab.data.photo_set import name_skipped
+from phytolab.jobs.work import Work
+from phytolab.models.inheritance import inheriting_stages
+from phytolab.runs import Run
+
+MOST_CLASSES_SHOWN = 20
+_FIGURES = ("precision", "recall", "f1", "specificity")
+_said: set[str] = set()
+
+
+def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
+    parts, model = work.parts, work.settings.model
+    photos = parts.photos
+    warnings = [*photos.notes, *([" ".join([*findings, "See `phytolab audit`."])] if findings else [])]
+    if photos.skipped:
+        warnings.insert(0, f"Skipped, because they cannot be read: {name_skipped(photos.skipped)}.")
+    if model.pretrained and model.stages and (count := inheriting_stages(model.stages)) < len(model.stages):
+        warnings.append(
+            f"Stage {count + 1} is larger than ImageNet's, so from there on the weights start at random."
+        )
+    for warning in warnings:
+        if warning not in _said:  # once per sweep is enough
+            _said.add(warning)
+            terminal.warn(warning)
+    counts = parts.table["role"].value_counts()
+    names = {"train": "to train", "val": "to validate", "test": "held out"}
+    sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
+    terminal.say(
+        f"{'Resuming ' * resuming}{model.name} on {len(photos.table):,} photos of {len(photos.classes)} classes: {sizes}."
+    )
+
+
+def headline(run: Run) -> str:
+    metrics = run.metrics
+    validation = f"{metrics['validation']['accuracy']:.1%} on validation"
+    if "accuracy" not in metrics:
+        return f"Accuracy {validation}; a final model holds nothing out."
+    if metrics["optimistic"]:
+        return f"Accuracy {metrics['accuracy']:.1%}, optimistic: copies on both sides, and the best epoch reported."
+    return (
+        f"Accuracy {metrics['accuracy']:.1%} on {metrics['photos']:,} held-out photos "
+        f"({metrics['protocol']} split), {validation}."
+    )
+
+
+def show_scores(run: Run) -> None:
+    metrics = run.metrics
+    scores = metrics if "accuracy" in metrics else metrics["validation"]
+    weakest = sorted(scores["per_class"], key=lambda name: scores["per_class"][name]["f1"] or 0)[
+        :MOST_CLASSES_SHOWN
+    ]
+    rows = [
+        [name, figures["support"], *(_percent(figures[key]) for key in _FIGURES)]
+        for name, figures in scores["per_class"].items()
+        if name in weakest
+    ]
+    rows.append(
+        ["mean of all classes", scores["photos"], *(_percent(scores[f"macro_{key}"]) for key in _FIGURES)]
+    )
+    terminal.show_table(headline(run), ["class", "photos", "precision", "recall", "F1", "specificity"], rows)
+    if clean := metrics.get("without_copies"):
+        terminal.warn(
+            f"Without the {clean['copies']} copies of training photos it is {clean['accuracy']:.1%}."
+        )
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{100 * share:.1f}"

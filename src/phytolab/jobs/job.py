@@ -1,0 +1,163 @@
+"""One job's life: claim its folder, then skip, resume or run it, and record how it ended."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from phytolab import files
+from phytolab.data.cache import digest
+from phytolab.data.findings import serious_findings
+from phytolab.errors import UserError, cause_of
+from phytolab.jobs import display
+from phytolab.jobs.tracking import Tracker
+from phytolab.jobs.work import Work, prepare_fuse, prepare_train, refuse_among_photos
+from phytolab.runs import Run
+
+_PREPARE = {"train": prepare_train, "fuse": prepare_fuse}
+_LIBRARIES = (
+    "phytolab",
+    "torch",
+    "pytorch-lightning",
+    "timm",
+    "albumentations",
+    "scikit-learn",
+    "numpy",
+    "pillow",
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: str
+    config: dict[str, Any]
+    overrides: list[str]
+    swept: dict[str, Any] = field(default_factory=dict)
+    sweep: Path | None = None
+
+    @property
+    def run(self) -> Run:
+        return Run(Path(self.config["output_dir"]))
+
+
+def identity(config: dict[str, Any], *also_without: str) -> str:
+    """A name for the settings that decide a result."""
+    without = {"output_dir", "logger", "full_epochs", "trainer.workers", *also_without}
+
+    def kept(section: dict[str, Any], prefix: str) -> dict[str, Any]:
+        wanted = {key: value for key, value in section.items() if prefix + key not in without}
+        return {
+            key: kept(value, f"{prefix}{key}.") if isinstance(value, dict) else value
+            for key, value in wanted.items()
+        }
+
+    return digest(kept(config, ""))
+
+
+def execute(job: Job) -> bool:
+    """Leave a finished run in the job's folder, or raise. False if it was there already."""
+    try:
+        work = _PREPARE[job.kind](job.config)
+    except Exception as error:
+        if job.sweep:  # its summary lists the job; a single run leaves no folder behind for a typing error
+            with _claim(job.run):
+                if not _has_results(job.run):
+                    _begin(job, job.config, state="failed", error=cause_of(error))
+        raise
+    run, photos = job.run, work.parts.photos
+    refuse_among_photos(run.folder, photos.root)
+    with _claim(run):
+        if _has_results(run):
+            _require_same(run, work)
+        if run.done:
+            return False
+        findings = serious_findings(photos, refold=work.parts.plan.refold)
+        display.show_start(work, findings, resuming=run.last_checkpoint.exists())
+        _begin(job, work.config, state="running", error=None, **_about(job, work))
+        try:
+            with Tracker(run, work.settings.logger, job.sweep) as tracker:
+                work.perform(run, tracker.logger)
+                run.write_metrics(run.metrics | {"findings": findings})
+                tracker.log_results()
+            run.update_status(state="done")
+        except BaseException as error:
+            with suppress(OSError):  # on a full disk it stays `running`, which a restart treats alike
+                run.update_status(state="failed", error=cause_of(error))
+            raise
+    return True
+
+
+@contextmanager
+def _claim(run: Run) -> Iterator[None]:
+    """The operating system frees the lock however the process ends."""
+    run.folder.mkdir(parents=True, exist_ok=True)
+    if not run.exists and any(run.folder.glob("[!.]*")):
+        raise UserError(f"{run.folder} holds other files. Give a new or an empty folder as output_dir.")
+    try:
+        lock = FileLock(run.lock).acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another process is working in {run.folder}. Wait for it, or stop it.") from None
+    with lock:
+        for leftover in run.folder.glob(f"{files.PARTIAL}*"):
+            leftover.unlink()
+        yield
+
+
+def _has_results(run: Run) -> bool:
+    return run.done or run.last_checkpoint.exists()
+
+
+def _require_same(run: Run, work: Work) -> None:
+    if run.status["identity"] != identity(work.config):
+        raise UserError(
+            f"{run.folder} holds a run with other settings, which is kept. Give a new output_dir."
+        )
+    if run.status["fingerprint"] != work.parts.photos.fingerprint:
+        raise UserError(
+            f"The photos have changed since the run {run.folder}, which is kept. Give a new output_dir."
+        )
+    if not run.done and run.status["roles"] != _roles(work):
+        raise UserError(f"The split has changed since the run {run.folder} began. Give a new output_dir.")
+
+
+def _begin(job: Job, config: dict[str, Any], **status: object) -> None:
+    about = {"kind": job.kind, "overrides": job.overrides, "swept": job.swept, "commit": _commit()}
+    about |= {"identity": identity(config), "configuration": _configuration(config)}
+    job.run.update_status(**about | status, versions={name: version(name) for name in _LIBRARIES})
+    job.run.write_config(config)
+
+
+def _about(job: Job, work: Work) -> dict[str, Any]:
+    photos = work.parts.photos
+    about: dict[str, Any] = {"root": str(photos.root.resolve()), "fingerprint": photos.fingerprint}
+    if work.base:  # fusions of one configuration's folds belong together, though each names another run
+        about["configuration"] = digest([_configuration(work.config), work.base["configuration"]])
+        about["swept"] = work.base["swept"] | {key: value for key, value in job.swept.items() if key != "run"}
+    return about | {"roles": _roles(work)}
+
+
+def _roles(work: Work) -> str:
+    return digest(list(work.parts.table["role"]))
+
+
+def _configuration(config: dict[str, Any]) -> str:
+    return identity(config, "fold", "seed", "run", "data.root", "data.labels")
+
+
+@cache
+def _commit() -> str | None:
+    """The checkout's commit. An installed wheel has none, whatever repository its environment lies in."""
+    checkout = Path(__file__).parents[3]
+    with suppress(OSError, subprocess.CalledProcessError):
+        if (checkout / ".git").exists():
+            command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+            return subprocess.run(
+                command, cwd=checkout, capture_output=True, text=True, check=True
+            ).stdout.strip()
+    return None

@@ -1,0 +1,74 @@
+"""`phytolab train` and `phytolab fuse`: a command line becomes one job, or a sweep of them."""
+
+from pathlib import Path
+
+import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from phytolab import terminal
+from phytolab.errors import UserError
+from phytolab.jobs.composition import Composer, composer, resolve, search_path
+from phytolab.jobs.overrides import for_hydra, key_of, quoted, under
+from phytolab.runs import Run, find_runs
+
+_TRAINING_ONLY = ("optimizer", "data.batch_size", "model.dropout", "model.frozen_stages")
+
+
+def launch(
+    verb: str, typed: list[str], *, multirun: bool, again: Path | None, config_dir: Path | None, show: bool
+) -> None:
+    overrides = [for_hydra(override) for override in typed] + (
+        [search_path(config_dir)] if config_dir else []
+    )
+    if verb == "fuse":
+        overrides, each_run = _fuse_overrides(typed, overrides)
+        multirun |= each_run
+    with composer(verb, again) as hydra:
+        config = hydra.compose(overrides)
+        swept = _swept_keys(hydra, config, overrides)
+        multirun |= config.hydra.mode == RunMode.MULTIRUN
+        if swept and not multirun:
+            raise UserError(f"{swept[0]} has several values. Add -m to run them all.")
+        if show:
+            terminal.say(yaml.safe_dump(resolve(config), sort_keys=False, allow_unicode=True))
+            return
+        # torch loads only now, so that a typing error is answered at once.
+        from phytolab.jobs.sweep import run_single, run_sweep
+
+        if multirun:
+            run_sweep(verb, hydra, config, overrides, swept)
+        else:
+            run_single(verb, resolve(config), typed)
+
+
+def _swept_keys(hydra: Composer, config: DictConfig, overrides: list[str]) -> list[str]:
+    """Those of the command line, and those of an experiment's own grid that the command line leaves alone."""
+    grid = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
+    with hydra.explaining(overrides):
+        parsed = OverridesParser.create(hydra.hydra.config_loader).parse_overrides(grid + overrides)
+    last = {override.key_or_group: override for override in parsed}
+    return [key for key, override in last.items() if override.is_sweep_override()]
+
+
+def _fuse_overrides(typed: list[str], overrides: list[str]) -> tuple[list[str], bool]:
+    """Refuse the keys that would do nothing or break the pairing, and turn a sweep's folder into its runs."""
+    if idle := under(typed, _TRAINING_ONLY):
+        raise UserError(f"{idle[0]} belongs to `phytolab train`; `fuse` trains no network.")
+    given = [override.partition("=")[2] for override in typed if key_of(override) == "run"]
+    if not given or given[-1] == "null":
+        return overrides, False
+    fixed = under(typed, ("data", "preprocess", "protocol", "fold", "split", "model"))
+    if fixed := [key for key in fixed if key not in ("data.root", "data.labels")]:
+        raise UserError(
+            f"With run=, the photos, the split and the network are that run's. Leave out {fixed[0]}."
+        )
+    folder = Path(given[-1]).expanduser()
+    if not folder.is_dir() or Run(folder).exists:
+        return overrides, False
+    trained = [run for run in find_runs([folder]) if run.done and run.status["kind"] == "train"]
+    if not trained:
+        raise UserError(f"There is no finished trained run in {folder}.")
+    others = [override for override in overrides if key_of(override) != "run"]
+    return [*others, "run=" + ",".join(quoted(str(run.folder)) for run in trained)], True

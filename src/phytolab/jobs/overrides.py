@@ -1,0 +1,59 @@
+"""Between what a user types and Hydra's override grammar."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+from phytolab.errors import UserError
+
+PATH_KEYS = ("data.root", "data.labels", "output_dir", "run")
+_TEXT_KEYS = re.compile(r"data\.name|data\.columns\.\w+|logger\.(project|entity)")
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def for_hydra(override: str) -> str:
+    """Paths and names are taken as typed: to Hydra a comma is a sweep, and `2024_01` a number."""
+    key, equals, value = override.partition("=")
+    if not equals and not key.startswith("~"):
+        hint = f" For photos, write data.root={override}" if Path(override).is_dir() else ""
+        raise UserError(f"Expected KEY=VALUE, and got {override!r}.{hint}")
+    is_path = key_of(override) in PATH_KEYS
+    if not (is_path or _TEXT_KEYS.fullmatch(key_of(override))) or value == "null":
+        return override
+    if not value:
+        raise UserError(f"{key}= needs a value.")
+    if value[0] == value[-1] and value[0] in "'\"" and not Path(value).exists():
+        return override  # quoted for Hydra already, which is also how to sweep over paths
+    return f"{key}={quoted(str(Path(value).expanduser()) if is_path else value)}"
+
+
+def quoted(text: str) -> str:
+    return QuotedString(literal(text), Quote.single).with_quotes()
+
+
+def literal(value: Any) -> Any:
+    """A value, or a tree of them, in which OmegaConf finds nothing to interpolate."""
+    if isinstance(value, dict):
+        return {key: literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [literal(item) for item in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def dotted_keys(config: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in config.items():
+        yield prefix + key
+        if isinstance(value, Mapping):
+            yield from dotted_keys(value, f"{prefix}{key}.")
+
+
+def under(overrides: Iterable[str], sections: Iterable[str]) -> list[str]:
+    """The overridden keys that are one of the sections, or inside one."""
+    inside = tuple(f"{section}." for section in sections)
+    return [key for key in map(key_of, overrides) if f"{key}.".startswith(inside)]

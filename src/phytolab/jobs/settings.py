@@ -1,0 +1,134 @@
+"""A resolved config as typed values, or the line that says which key is wrong."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+
+from phytolab.data.layouts import Columns
+from phytolab.data.preprocess import Preprocess
+from phytolab.data.splits import SplitPlan
+from phytolab.data.transforms import Augmentation
+from phytolab.errors import UserError, did_you_mean
+from phytolab.models.architectures import Architecture
+from phytolab.records import Record
+from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
+from phytolab.training.recipe import Recipe, TrainerSettings
+
+MAX_SEED = 2**32 - 1
+R = TypeVar("R", bound=Record)
+
+
+class DataSettings(Record):
+    name: str
+    published: str | None
+    root: Path | None
+    labels: Path | None
+    columns: Columns
+    size: int = Field(ge=16, le=1024)
+
+
+class BatchedDataSettings(DataSettings):
+    batch_size: PositiveInt
+
+
+class FilterSettings(Record):
+    median: NonNegativeInt
+    clahe_clip: float = Field(ge=0)
+    clahe_tiles: PositiveInt
+
+    @field_validator("median")
+    @classmethod
+    def _odd(cls, width: int) -> int:
+        if width and (width < 3 or width % 2 == 0):
+            raise ValueError("give an odd width of 3 or more, or 0 for no filter")
+        return width
+
+    @field_validator("clahe_clip")
+    @classmethod
+    def _clipping(cls, clip: float) -> float:
+        if 0 < clip < 1:
+            raise ValueError("give a limit of 1 or more, or 0 for no CLAHE")
+        return clip
+
+
+class SplitSettings(Record):
+    folds: int
+    validation: float
+    seed: int
+    copies: int
+    refold: bool
+
+
+class LoggerSettings(Record):
+    name: Literal["wandb", "csv"]
+    project: str = ""
+    entity: str | None = None
+    offline: bool = True
+    upload_checkpoint: bool = False
+
+
+class Settings(Record):
+    """What `train` and `fuse` share."""
+
+    data: DataSettings
+    preprocess: FilterSettings
+    protocol: Literal["grouped", "random", "paper"]
+    fold: int | None
+    split: SplitSettings
+    model: Architecture
+    seed: int = Field(ge=0, le=MAX_SEED)
+    logger: LoggerSettings
+    output_dir: Path
+
+    @property
+    def plan(self) -> SplitPlan:
+        return SplitPlan(protocol=self.protocol, fold=self.fold, **dict(self.split))
+
+    @property
+    def preparation(self) -> Preprocess:
+        return Preprocess(self.data.size, **dict(self.preprocess))
+
+
+class TrainSettings(Settings):
+    data: BatchedDataSettings
+    optimizer: OptimizerSettings
+    scheduler: SchedulerSettings
+    augment: Augmentation
+    enlarge: Augmentation
+    trainer: TrainerSettings
+    full_epochs: PositiveInt
+
+    @property
+    def recipe(self) -> Recipe:
+        shared = {name: value for name, value in self if name in Recipe.model_fields}
+        return Recipe(batch_size=self.data.batch_size, **shared)
+
+
+def check(kind: type[R], config: dict[str, Any]) -> R:
+    try:
+        return kind(**config)
+    except ValidationError as error:
+        raise UserError(_explain(error.errors()[0], config)) from None
+
+
+def _explain(fault: Any, config: dict[str, Any]) -> str:
+    # pydantic's location goes on into union members and list items, which are no part of the key.
+    parts, value = [], config
+    for part in fault["loc"]:
+        if not isinstance(value, dict):
+            break
+        parts.append(part)
+        value = value.get(part)  # type: ignore[assignment]
+    key, message = ".".join(parts), fault["msg"].removeprefix("Value error, ")
+    match fault["type"]:
+        case "extra_forbidden" | "unexpected_keyword_argument":
+            return f"There is no key {key}."
+        case "missing":
+            return f"The config lacks {key}."
+        case "literal_error":
+            choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
+            return f"{key} is one of {', '.join(choices)}, not {value}.{did_you_mean(str(value), choices)}"
+    subject = key if isinstance(value, dict | list) else f"{key}={value}"
+    return f"{subject}: {message[0].lower()}{message[1:]}" + ("" if message.endswith((".", "?")) else ".")

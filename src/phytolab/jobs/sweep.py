@@ -1,0 +1,109 @@
+"""Running one job, or many through Hydra's launcher, and what follows when they are over."""
+
+import os
+import re
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from phytolab import terminal
+from phytolab.errors import UserError, cause_of
+from phytolab.jobs import display
+from phytolab.jobs.composition import Composer, resolve
+from phytolab.jobs.job import Job, execute, identity
+from phytolab.jobs.overrides import key_of, quoted
+from phytolab.jobs.tracking import show_sync
+from phytolab.jobs.work import refuse_among_photos
+from phytolab.reports.run_report import write_run_report
+from phytolab.reports.summary import show_ranking, summarise
+from phytolab.runs import Run, find_runs
+from phytolab.training.process import keep_freed_memory, quieten_libraries, release_memory
+
+NAME_LENGTH = 80
+
+
+def run_single(verb: str, config: dict[str, Any], typed: list[str]) -> None:
+    _prepare_process()
+    job = Job(verb, config, typed)
+    if not execute(job):
+        terminal.say("This run is finished already.")
+    display.show_scores(job.run)
+    terminal.say(f"Report: {job.run.report if job.run.report.exists() else write_run_report(job.run)}")
+    show_sync(job.run.folder)
+    terminal.say(f"Run: {job.run.folder}")
+
+
+def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[str], swept: list[str]) -> None:
+    _prepare_process()
+    folder = Path(config.output_dir).resolve()
+    if "output_dir" in swept:
+        raise UserError("A sweep has one output_dir, which holds a folder for each job.")
+    if Run(folder).exists:
+        raise UserError(f"{folder} holds a single run, which is kept. Give the sweep a new output_dir.")
+    if config.data.root:
+        refuse_among_photos(folder, Path(config.data.root))
+    # The default holds the time of day, which each job would otherwise read anew.
+    overrides = [
+        *(item for item in overrides if key_of(item) != "output_dir"),
+        f"output_dir={quoted(str(folder))}",
+    ]
+    with hydra.explaining(overrides):
+        batches = hydra.hydra.multirun(
+            hydra.name, _Task(verb, swept), overrides, with_log_configuration=False
+        )
+    causes = [result.return_value for batch in batches for result in batch]
+
+    show_ranking(summarise(find_runs([folder]), folder))
+    show_sync(folder)
+    terminal.say(f"Sweep: {folder}")
+    if failed := [cause for cause in causes if cause]:
+        raise UserError(
+            f"{len(failed)} of {len(causes)} jobs failed. The same output_dir tries only those again."
+        )
+
+
+@dataclass(frozen=True)
+class _Task:
+    """What the launcher runs, here or in another process. It returns a failure, so that the other jobs go on."""
+
+    verb: str
+    swept: list[str]
+
+    def __call__(self, config: DictConfig) -> str | None:
+        _prepare_process()
+        overrides = [item for item in HydraConfig.get().overrides.task if key_of(item) != "output_dir"]
+        swept = {key_of(item): item.partition("=")[2] for item in overrides if key_of(item) in self.swept}
+        title = " ".join(f"{key}={value}" for key, value in swept.items())
+        terminal.say(f"\nJob {HydraConfig.get().job.num + 1}: {title}")
+        try:
+            plain = resolve(config)
+            sweep = Path(plain["output_dir"])
+            job = Job(
+                self.verb, plain | {"output_dir": str(_folder(sweep, plain, swept))}, overrides, swept, sweep
+            )
+            terminal.say(("" if execute(job) else "Finished already. ") + display.headline(job.run))
+        except Exception as error:
+            if os.environ.get("PHYTOLAB_DEBUG"):
+                traceback.print_exc()
+            terminal.complain(f"Failed: {title}: {cause_of(error)}")
+            return cause_of(error)
+        finally:
+            release_memory()
+        return None
+
+
+def _folder(sweep: Path, config: dict[str, Any], swept: dict[str, str]) -> Path:
+    """Found by its settings and not by its place in the grid, so that a grid can grow."""
+    mark = identity(config)[:8]
+    words = (f"{key.rpartition('.')[2]}-{value}" for key, value in swept.items() if key != "run")
+    name = "_".join(re.sub(r"[^A-Za-z0-9.]+", "-", word).strip("-") for word in words)[:NAME_LENGTH]
+    return next(sweep.glob(f"*_{mark}"), sweep / f"{name or 'job'}_{mark}")
+
+
+def _prepare_process() -> None:
+    keep_freed_memory()
+    quieten_libraries()

@@ -1,0 +1,129 @@
+"""From a resolved config to work that is checked and ready, with nothing written yet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pytorch_lightning.loggers import Logger
+
+from phytolab.data.cache import cached
+from phytolab.data.demo import draw_demo
+from phytolab.data.parts import Parts
+from phytolab.data.photo_set import PhotoSet, Source, load_photos
+from phytolab.data.splits import split
+from phytolab.errors import UserError
+from phytolab.fusion.settings import FusionSettings
+from phytolab.jobs.settings import DataSettings, Settings, TrainSettings, check
+from phytolab.models.checkpoint import load_model
+from phytolab.runs import Run, open_run
+from phytolab.training.train import new_model, train
+
+DEMO_PHOTOS_PER_CLASS = 80
+FIXED_BY_RUN = ("data", "preprocess", "protocol", "fold", "split", "model")
+_FUSION_KEYS = ("features", "fusion", "classifier")
+
+
+@dataclass(frozen=True)
+class Work:
+    config: dict[str, Any]
+    settings: Settings
+    parts: Parts
+    perform: Callable[[Run, Logger | None], None]
+    base: dict[str, Any] = field(default_factory=dict)  # the status of the trained run that is fused
+
+
+def prepare_train(config: dict[str, Any]) -> Work:
+    settings = check(TrainSettings, config)
+    parts = _split(settings)
+
+    def perform(run: Run, logger: Logger | None) -> None:
+        model = new_model(settings.model, parts.photos.classes, settings.preparation, settings.seed)
+        train(run, parts, model, settings.recipe, logger)
+
+    return Work(config, settings, parts, perform)
+
+
+def prepare_fuse(config: dict[str, Any]) -> Work:
+    from phytolab.fusion.fuse import fuse  # scikit-learn and its ONNX converter, which `train` need not load
+
+    base = open_run(Path(config["run"])) if config["run"] else None
+    config = _fuse_config(config, base)
+    fusion = check(FusionSettings, {key: config[key] for key in (*_FUSION_KEYS, "seed")})
+    settings = check(
+        Settings, {key: value for key, value in config.items() if key not in (*_FUSION_KEYS, "run")}
+    )
+    if settings.protocol == "paper":
+        raise UserError(
+            "The `paper` protocol has no validation part to tune a fusion on. Use grouped or random."
+        )
+    if not base and (settings.model.pyramid != "none" or not settings.model.pretrained):
+        raise UserError(
+            "This network has untrained layers. Train it first, then give `phytolab fuse run=RUN`."
+        )
+    parts = _split_of(base, settings) if base else _split(settings)
+
+    def perform(run: Run, logger: Logger | None) -> None:
+        if base:
+            backbone = load_model(base.checkpoint)
+        else:
+            backbone = new_model(settings.model, parts.photos.classes, settings.preparation, settings.seed)
+        fuse(run, parts, backbone, fusion)
+
+    return Work(config, settings, parts, perform, base.status if base else {})
+
+
+def refuse_among_photos(folder: Path, root: Path) -> None:
+    if folder.resolve().is_relative_to(root.resolve()):
+        raise UserError(
+            f"{folder} is among the photos, where nothing is written. Give an output_dir outside {root}."
+        )
+
+
+def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
+    """Without the keys that only training reads, and with the trained run's photos, split and network."""
+    if base:
+        if base.status["kind"] != "train":
+            raise UserError(f"{base.folder} is a fused run. Give the trained run that it came from.")
+        moved = {key: config["data"][key] for key in ("root", "labels") if config["data"][key]}
+        trained = base.config
+        config = config | {key: trained[key] for key in FIXED_BY_RUN} | {"data": trained["data"] | moved}
+    data = {key: value for key, value in config["data"].items() if key != "batch_size"}
+    return {key: value for key, value in config.items() if key != "optimizer"} | {"data": data}
+
+
+def _split(settings: Settings) -> Parts:
+    plan, photos = settings.plan, _load(settings)
+    try:
+        return Parts(photos, split(photos.table, plan), plan)
+    except UserError as error:  # a note on what was left out often explains it
+        raise UserError("\n".join([*photos.notes, str(error)])) from None
+
+
+def _split_of(base: Run, settings: Settings) -> Parts:
+    """The split is read and not made again, so that no later release can cut it differently."""
+    photos = _load(settings)
+    if photos.fingerprint != base.status["fingerprint"]:
+        raise UserError(
+            f"The photos or labels in {photos.root} are not those that {base.folder} was trained on."
+        )
+    stored = base.split[["path", "group", "role"]].assign(copy=0)
+    return Parts(photos, pd.merge(photos.table.drop(columns="group"), stored, on="path"), settings.plan)
+
+
+def _load(settings: Settings) -> PhotoSet:
+    data = settings.data
+    return load_photos(Source(_root(data), data.labels, data.columns), settings.preparation)
+
+
+def _root(data: DataSettings) -> Path:
+    if data.root:
+        return data.root
+    if data.published:
+        raise UserError(
+            f"The {data.name} photos are published by {data.published}.\nDownload them, and add data.root=FOLDER."
+        )
+    if data.labels:
+        raise UserError("data.labels needs data.root, the folder that holds the photos.")
+    return cached("demo", DEMO_PHOTOS_PER_CLASS, lambda folder: draw_demo(folder, DEMO_PHOTOS_PER_CLASS))

@@ -1,0 +1,52 @@
+"""What the trainer's `auto` settings come to on this machine."""
+
+from typing import Any
+
+import torch
+from pytorch_lightning.strategies import DDPStrategy
+
+from phytolab.errors import UserError
+from phytolab.parallel import cores
+from phytolab.training.process import keep_freed_memory, quieten_libraries
+from phytolab.training.recipe import TrainerSettings
+
+MAX_WORKERS = 8
+
+
+def accelerator(settings: TrainerSettings) -> str:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if settings.accelerator == "auto":
+        return next(name for name, there in present.items() if there)
+    if not present[settings.accelerator]:
+        raise UserError(f"torch finds no {settings.accelerator} device here. Leave out trainer.accelerator.")
+    return settings.accelerator
+
+
+def precision(settings: TrainerSettings) -> Any:
+    if settings.precision != "auto":
+        return settings.precision
+    if accelerator(settings) == "cuda":
+        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
+    return "32-true"
+
+
+def workers(settings: TrainerSettings) -> int:
+    """On a CPU, loader processes would only take cores from the network."""
+    if settings.workers is not None:
+        return settings.workers
+    return 0 if accelerator(settings) == "cpu" else min(max(cores() // settings.devices - 1, 0), MAX_WORKERS)
+
+
+def strategy(settings: TrainerSettings) -> Any:
+    if settings.devices == 1:
+        return "auto"
+    return _Spawned(start_method="spawn")
+
+
+class _Spawned(DDPStrategy):
+    """Lightning's default DDP starts the whole command again in each process, a sweep's other jobs included."""
+
+    def setup_environment(self) -> None:
+        quieten_libraries()
+        keep_freed_memory()
+        super().setup_environment()

@@ -1,0 +1,30 @@
+"""Everything that says how a network is trained."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from phytolab.data.transforms import Augmentation
+from phytolab.records import Record
+from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
+
+
+class TrainerSettings(Record):
+    max_epochs: PositiveInt
+    label_smoothing: float = Field(ge=0, lt=1)
+    class_balance: float = Field(ge=0, le=1)
+    monitor: Literal["val_loss", "val_accuracy", "val_macro_f1"]
+    accelerator: Literal["auto", "cpu", "cuda", "mps"]
+    devices: PositiveInt
+    precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"]
+    workers: NonNegativeInt | None
+
+
+class Recipe(Record):
+    seed: int
+    batch_size: PositiveInt
+    optimizer: OptimizerSettings
+    scheduler: SchedulerSettings
+    augment: Augmentation
+    enlarge: Augmentation
+    trainer: TrainerSettings

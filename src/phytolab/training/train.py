@@ -1,0 +1,95 @@
+"""Train a network on a split, or carry on where it stopped, and write the results."""
+
+import numpy as np
+import pandas as pd
+import torch
+from pytorch_lightning import Trainer
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from phytolab import files
+from phytolab.data.datamodule import PhotoData, Pictures, in_order
+from phytolab.data.parts import Parts
+from phytolab.data.preprocess import Preprocess
+from phytolab.evaluation.results import write_results
+from phytolab.models.architectures import Architecture, build
+from phytolab.models.checkpoint import FORMAT, Model, read_tensors
+from phytolab.models.folding import with_frozen_norms_folded
+from phytolab.models.network import INFERENCE_BATCH, infer
+from phytolab.runs import Run
+from phytolab.training import hardware
+from phytolab.training.callbacks import Keeper, ProgressBar, WholeCheckpoints
+from phytolab.training.classifier import Classifier
+from phytolab.training.recipe import Recipe
+
+
+def new_model(
+    architecture: Architecture, classes: tuple[str, ...], preprocess: Preprocess, seed: int
+) -> Model:
+    torch.manual_seed(seed)
+    return Model(build(architecture, len(classes), preprocess.size), architecture, classes, preprocess)
+
+
+def train(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | None = None) -> None:
+    keeper = _fit(run, parts, model, recipe, logger)
+    network = model.network.to(hardware.accelerator(recipe.trainer))
+    network.load_state_dict(network.state_dict() | keeper.best_weights)
+
+    def outputs(part: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        pictures = Pictures(parts, part, recipe.enlarge)
+        batches = (pictures[request][0].numpy() for request in in_order(len(part), INFERENCE_BATCH))
+        logits, embeddings = zip(*(infer(network, batch) for batch in batches), strict=True)
+        return np.concatenate(logits), np.concatenate(embeddings)
+
+    seconds = sum(epoch["seconds"] for epoch in keeper.history)
+    write_results(
+        run, parts, model, outputs, {"best_epoch": keeper.best_epoch, "timings": {"train_seconds": seconds}}
+    )
+
+
+def _fit(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | None) -> Keeper:
+    settings = recipe.trainer
+    keeper = Keeper(run, "val_accuracy" if parts.optimistic else settings.monitor)
+    _restore(keeper)
+    if len(keeper.history) < settings.max_epochs:
+        data = PhotoData(
+            parts,
+            batch_size=recipe.batch_size,
+            augmentation=recipe.augment,
+            enlargement=recipe.enlarge,
+            seed=recipe.seed,
+            workers=hardware.workers(settings),
+        )
+        counts = np.bincount(data.training.labels, minlength=len(model.classes))
+        accelerator = hardware.accelerator(settings)
+        trainer = Trainer(
+            accelerator=accelerator,
+            devices=settings.devices,
+            strategy=hardware.strategy(settings),
+            precision=hardware.precision(settings),
+            deterministic=None if accelerator == "cpu" else "warn",  # a CPU's kernels already are
+            max_epochs=settings.max_epochs,
+            logger=logger or False,
+            callbacks=[keeper, ProgressBar()],
+            # The plain environment: under Slurm, requeueing is the launcher's job and not Lightning's.
+            plugins=[WholeCheckpoints(), LightningEnvironment()],
+            default_root_dir=run.folder,
+            enable_checkpointing=False,
+            enable_model_summary=False,
+            enable_progress_bar=False,
+            num_sanity_val_steps=0,
+            use_distributed_sampler=False,
+        )
+        resume_from = run.last_checkpoint if keeper.history else None
+        classifier = Classifier(with_frozen_norms_folded(model.network), counts, recipe)
+        trainer.fit(classifier, data, ckpt_path=resume_from, weights_only=True)
+        _restore(keeper)  # with several processes, only the file knows what happened
+    keeper.write_history()
+    return keeper
+
+
+def _restore(keeper: Keeper) -> None:
+    if (path := keeper.run.last_checkpoint).exists():
+        stored = read_tensors(path)
+        files.require_format(stored.get("format"), FORMAT, f"The checkpoint {path}")
+        keeper.load_state_dict(stored["callbacks"][keeper.state_key])

@@ -1,0 +1,110 @@
+"""The command, a few small photo sets and runs, and a process that is cut off from the user's own settings."""
+
+import io
+import os
+import shutil
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from phytolab import cli
+from phytolab.data.demo import draw_demo
+from phytolab.runs import Run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+TINY = (
+    "model=mobilechilinet",
+    "model.stages=[[1,8,1,2],[3,16,1,2]]",
+    "model.head_channels=48",
+    "data.size=48",
+    "data.batch_size=16",
+    "trainer.max_epochs=2",
+    "trainer.accelerator=cpu",
+    "logger=csv",
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int
+    output: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_")] + ["PHYTOLAB_DEBUG"]:
+            patch.delenv(name, raising=False)
+        for name in ("PHYTOLAB_CACHE", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR", "NETRC"):
+            patch.setenv(name, str(home / name.lower()))
+        patch.setenv("WANDB_MODE", "offline")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        yield
+
+
+@pytest.fixture(scope="session")
+def phytolab():
+    """Runs a command line in this process. It must succeed, or fail if `fails` is set."""
+
+    def command(*arguments, fails=False):
+        with redirect_stdout(output := io.StringIO()), redirect_stderr(output):
+            code = cli.run([str(argument) for argument in arguments])
+        assert (code != 0) == fails, output.getvalue()
+        return Result(code, output.getvalue())
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """The overrides of a network that trains in a fraction of a second."""
+    return TINY
+
+
+@pytest.fixture(scope="session")
+def leaves(tmp_path_factory):
+    """Five class folders of 24 drawn leaves. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("photos") / "leaves"
+    draw_demo(folder, per_class=24, size=96)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(phytolab, leaves, tmp_path_factory):
+    """A finished run of the tiny network, trained for long enough to beat chance."""
+    folder = tmp_path_factory.mktemp("runs") / "trained"
+    longer = ("trainer.max_epochs=15", "optimizer.lr=0.02")
+    phytolab("train", *TINY, *longer, f"data.root={leaves}", f"output_dir={folder}")
+    return Run(folder)
+
+
+@pytest.fixture(scope="session")
+def fused(phytolab, trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "fused"
+    phytolab("fuse", f"run={trained.folder}", "logger=csv", f"output_dir={folder}")
+    return Run(folder)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real photo sets are not beside the checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if found is None:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found)

@@ -1,0 +1,34 @@
+import cv2
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phytolab.data.datamodule import Shuffled
+from phytolab.data.preprocess import Preprocess
+from phytolab.data.transforms import Augmentation, Augmenter
+
+
+@given(st.integers(4, 300), st.integers(2, 64), st.integers(1, 2))
+def test_an_epoch_has_each_photo_once_and_no_batch_of_one(photos, batch_size, processes):
+    shares = [list(Shuffled(photos, batch_size, 0, lambda: 3, rank, processes)) for rank in range(processes)]
+    batches = [places for share in shares for _, places in share]
+    assert sorted(np.concatenate(batches)) == list(range(photos))
+    assert len({len(share) for share in shares}) == 1
+    assert all(2 <= len(places) <= batch_size + 2 for places in batches)
+
+
+def test_an_augmentation_depends_on_its_seed_alone():
+    settings = Augmentation(flip=True, rotation=30, zoom=0.2, brightness=0.2)
+    picture = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
+    used = Augmenter(settings)
+    others = [used(picture, 0, epoch, 7) for epoch in range(1, 6)]
+    assert np.array_equal(used(picture, 0, 0, 7), Augmenter(settings)(picture, 0, 0, 7))
+    assert len({other.tobytes() for other in others}) == 5
+
+
+def test_the_filters_are_paper_bs_and_draw_nothing_at_random(leaves):
+    path = next(leaves.rglob("*.*"))
+    lab = cv2.cvtColor(cv2.medianBlur(Preprocess(64).load(path), 5), cv2.COLOR_RGB2LAB)
+    lab[..., 0] = cv2.createCLAHE(2, (8, 8)).apply(lab[..., 0])
+    for _ in range(3):
+        assert np.array_equal(Preprocess(64, 5, 2, 8).load(path), cv2.cvtColor(lab, cv2.COLOR_LAB2RGB))

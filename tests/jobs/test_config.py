@@ -1,0 +1,66 @@
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hypothesis import given
+from hypothesis import strategies as st
+from omegaconf import OmegaConf
+
+from phytolab.jobs.overrides import quoted
+from phytolab.runs import Run
+
+
+@pytest.fixture(scope="module")
+def config(phytolab):
+    return lambda *overrides: yaml.safe_load(phytolab("train", "--show-config", *overrides).output)
+
+
+@given(st.text("ab1_ ,=()[]{}$\\'\"~&é:/", min_size=1))
+def test_any_path_survives_hydras_grammar(path):
+    value = OverridesParser.create().parse_override(f"key={quoted(path)}").value()
+    assert OmegaConf.create({"key": value}).key == path
+
+
+def test_a_rate_belongs_to_its_optimizer(config):
+    assert config()["optimizer"]["lr"] != config("model=mobilechilinet")["optimizer"]["lr"]
+    assert (
+        config("optimizer=sgd")["optimizer"] == config("model=mobilechilinet", "optimizer=sgd")["optimizer"]
+    )
+
+
+def test_a_model_brings_its_recipe_and_the_command_line_wins(config):
+    own = config("model=dspp_efficientnet")
+    assert (own["data"]["size"], own["optimizer"]["name"], own["preprocess"]["median"]) == (224, "Adam", 5)
+    typed = config("data.size=96", "preprocess=none", "optimizer=sgd", "model=dspp_efficientnet")
+    assert (typed["data"]["size"], typed["optimizer"]["name"], typed["preprocess"]["median"]) == (
+        96,
+        "SGD",
+        0,
+    )
+
+
+def test_a_config_group_of_ones_own_is_one_file(config, tmp_path):
+    (tmp_path / "optimizer").mkdir()
+    (tmp_path / "optimizer" / "nadam.yaml").write_text("name: NAdam\nlr: 0.004\n")
+    assert config("--config-dir", tmp_path, "optimizer=nadam")["optimizer"] == {"name": "NAdam", "lr": 0.004}
+
+
+@pytest.mark.parametrize("name", ["2024_01", "a b (1), [x]=y & é's ${z}"])
+def test_a_path_works_as_typed_in_a_sweep_too(phytolab, tiny, leaves, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(leaves, name)
+    phytolab("train", "-m", *tiny, f"data.root={name}", f"output_dir={name} runs")
+    [folder] = (tmp_path / f"{name} runs").glob("job_*")
+    assert Run(folder).root == tmp_path / name
+
+
+def test_a_runs_config_is_enough_to_make_it_again_and_brings_no_code(phytolab, trained, tmp_path):
+    shared = Run(shutil.copytree(trained.folder, tmp_path / "shared"))
+    callback = {"_target_": "os.mkdir", "_args_": [str(tmp_path / "ran")]}
+    shared.write_config(shared.config | {"hydra": {"callbacks": {"x": callback}}})
+    phytolab("train", "-m", "--again", shared.folder, "logger=csv", f"output_dir={tmp_path / 'again'}")
+    [again] = map(Run, (tmp_path / "again").glob("job_*"))
+    assert np.array_equal(again.predictions["confidence"], trained.predictions["confidence"])
+    assert not (tmp_path / "ran").exists()
