@@ -1,4 +1,4 @@
-"""The command, a few small photo sets and runs, and a process that is cut off from the user's own settings."""
+"""The command, a few small photo sets and runs, and a process cut off from the user's own settings."""
 
 import io
 import os

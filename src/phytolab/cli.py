@@ -54,7 +54,7 @@ def fuse(
     config_dir: ConfigDir = None,
     show: Show = False,
 ) -> None:
-    """Fuse handcrafted and deep features, of a trained run (run=RUN) or a frozen backbone (data.root=PHOTOS)."""
+    """Fuse handcrafted and deep features of a trained run (run=RUN) or a frozen backbone (data.root=)."""
     from phytolab.jobs.launch import launch
 
     launch("fuse", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show)

@@ -53,7 +53,7 @@ class Pictures(Dataset):
 
 @dataclass(frozen=True)
 class Shuffled:
-    """One process's share of an epoch, in batches of nearly equal size: a last one of one breaks batch norm."""
+    """One process's share of an epoch, in nearly equal batches: a last batch of one breaks batch norm."""
 
     photos: int
     batch_size: int

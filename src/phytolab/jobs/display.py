@@ -19,7 +19,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
         warnings.insert(0, f"Skipped, because they cannot be read: {name_skipped(photos.skipped)}.")
     if model.pretrained and model.stages and (count := inheriting_stages(model.stages)) < len(model.stages):
         warnings.append(
-            f"Stage {count + 1} is larger than ImageNet's, so from there on the weights start at random."
+            f"Stage {count + 1} is larger than ImageNet's: from there on, weights start at random."
         )
     for warning in warnings:
         if warning not in _said:  # once per sweep is enough
@@ -29,7 +29,8 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     names = {"train": "to train", "val": "to validate", "test": "held out"}
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
     terminal.say(
-        f"{'Resuming ' * resuming}{model.name} on {len(photos.table):,} photos of {len(photos.classes)} classes: {sizes}."
+        f"{'Resuming ' * resuming}{model.name} on {len(photos.table):,} photos "
+        f"of {len(photos.classes)} classes: {sizes}."
     )
 
 

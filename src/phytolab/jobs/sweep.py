@@ -68,7 +68,7 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
 
 @dataclass(frozen=True)
 class _Task:
-    """What the launcher runs, here or in another process. It returns a failure, so that the other jobs go on."""
+    """What the launcher runs, here or elsewhere. It returns a failure, so that the other jobs go on."""
 
     verb: str
     swept: list[str]

@@ -122,7 +122,8 @@ def _root(data: DataSettings) -> Path:
         return data.root
     if data.published:
         raise UserError(
-            f"The {data.name} photos are published by {data.published}.\nDownload them, and add data.root=FOLDER."
+            f"The {data.name} photos are published by {data.published}.\n"
+            "Download them, and add data.root=FOLDER."
         )
     if data.labels:
         raise UserError("data.labels needs data.root, the folder that holds the photos.")

@@ -45,7 +45,7 @@ class Architecture(Record):
 
 
 def build(architecture: Architecture, classes: int, size: int) -> Network:
-    """A network ready to train: with its ImageNet weights, if it asks for them, and its early stages frozen."""
+    """A network ready to train: with ImageNet weights, if it asks for them, and early stages frozen."""
     builder = {"mobilenet": _mobilenet, "timm": _timm, "torchvision": _torchvision}[architecture.family]
     backbone = builder(architecture, size)
     weights = getattr(backbone, "pretrained_cfg", {})
@@ -130,6 +130,6 @@ def _download(name: str) -> Iterator[None]:
         yield
     except Exception as error:  # the hub client, httpx and urllib share no base class
         raise UserError(
-            f"The ImageNet weights of {name} could not be loaded ({type(error).__name__}). Connect to the internet "
-            "once, or use model=mobilechilinet, which needs no download."
+            f"The ImageNet weights of {name} could not be loaded ({type(error).__name__}). Connect to the "
+            "internet once, or use model=mobilechilinet, which needs no download."
         ) from error

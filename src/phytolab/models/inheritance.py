@@ -23,7 +23,7 @@ Unit = tuple[Any, Any]  # a convolution and its batch norm
 
 
 def inheriting_stages(stages: Sequence[Stage]) -> int:
-    """How many leading stages fit inside ImageNet's. What follows one that does not has no weights to match."""
+    """How many leading stages fit inside ImageNet's. After one that does not, no weights would match."""
     fits = (
         own.t <= full.t and (own.t == 1) == (full.t == 1) and own.c <= full.c and own.n <= full.n
         for own, full in zip(stages, IMAGENET_STAGES, strict=False)
@@ -32,7 +32,7 @@ def inheriting_stages(stages: Sequence[Stage]) -> int:
 
 
 def intact_stages(stages: Sequence[Stage]) -> int:
-    """How many leading stages are ImageNet's unchanged. A pruned one has to relearn, so it is never frozen."""
+    """How many leading stages are ImageNet's unchanged. A pruned one must relearn, and is never frozen."""
     return len(list(takewhile(bool, map(tuple.__eq__, stages, IMAGENET_STAGES))))
 
 

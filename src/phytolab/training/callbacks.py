@@ -16,7 +16,7 @@ from phytolab.runs import Run
 
 
 class Keeper(Callback):
-    """Keeps the history and the best weights inside last.ckpt, so that one atomic write holds all the state."""
+    """Keeps the history and the best weights in last.ckpt, so that one atomic write holds all the state."""
 
     def __init__(self, run: Run, monitor: str) -> None:
         self.run, self.monitor = run, monitor
@@ -57,7 +57,7 @@ class Keeper(Callback):
 
 
 class WholeCheckpoints(TorchCheckpointIO):
-    """Lightning's own writer goes through the temporary folder, and a move from another disk is not atomic."""
+    """Lightning's writer goes through the temporary folder, and a move from another disk is not atomic."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         write_tensors(Path(path), checkpoint)

@@ -45,7 +45,7 @@ class Classifier(LightningModule):
         pixels, labels = batch
         logits = self.network(pixels).float()
         smoothing = self.recipe.trainer.label_smoothing
-        # Weighted by photo: cross_entropy's own class weights would also pull the smoothing toward rare classes.
+        # Weighted by photo: cross_entropy's class weights would also pull the smoothing toward rare classes.
         losses = functional.cross_entropy(logits, labels, label_smoothing=smoothing, reduction="none")
         loss = (losses * self.get_buffer("class_weights")[labels]).mean()
         self.train_loss.update(loss.detach(), len(labels))

@@ -44,7 +44,7 @@ def strategy(settings: TrainerSettings) -> Any:
 
 
 class _Spawned(DDPStrategy):
-    """Lightning's default DDP starts the whole command again in each process, a sweep's other jobs included."""
+    """Lightning's default DDP starts the whole command again in each process, with all of a sweep's jobs."""
 
     def setup_environment(self) -> None:
         quieten_libraries()

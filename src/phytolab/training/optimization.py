@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from pydantic import ConfigDict, PositiveFloat, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, field_validator
 from torch import nn
 from torch.optim import Optimizer, lr_scheduler
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
@@ -38,8 +38,10 @@ class SchedulerSettings(Record):
     model_config = ConfigDict(extra="allow")
 
     name: str
-    spans: dict[str, PositiveFloat] = {}  # arguments that are a length, as a share of the run
-    decays: dict[str, PositiveFloat] = {}  # arguments that are a factor per step, as its product over the run
+    # Arguments that are a length, given as a share of the run.
+    spans: dict[str, PositiveFloat] = Field(default_factory=dict)
+    # Arguments that are a factor per step, given as its product over the run.
+    decays: dict[str, PositiveFloat] = Field(default_factory=dict)
 
     @field_validator("name")
     @classmethod
