@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from phytolab.data.cache import cached
+from phytolab.data.copies import VERSION, find_copies
 from phytolab.data.names import crops_of_one_shot, roboflow_copies
 from phytolab.data.survey import Survey
 
@@ -28,31 +31,49 @@ class Groups:
 
     copies: np.ndarray
     """The same picture, however disguised."""
+    crops: np.ndarray
+    """Named as parts of one shot."""
+    bursts: np.ndarray
+    """Chains of shots taken within seconds of each other."""
     related: np.ndarray
-    """Copies, crops of one shot and bursts."""
+    """All of the above, joined."""
     cut: np.ndarray
-    """True for the photos of a chain of bursts that had to be cut into several groups."""
+    """No numbers: true for the photos of a chain of bursts that had to be cut into several groups."""
 
 
 def find_groups(survey: Survey, labels: Sequence[str]) -> Groups:
     """Group the photos. Give "" as the label of a photo whose class must not sway the groups."""
-    facts = survey.facts.reset_index(drop=True).assign(label=list(labels))
+    facts = survey.facts.assign(label=list(labels))
     paths = facts["path"].tolist()
     readable = facts[facts["problem"] == ""]
-    copies = np.vstack(
-        [
-            _chained(readable.groupby("digest").groups.values()),
-            _chained(roboflow_copies(paths, facts["label"].tolist())),
-        ]
-    )
-    shots = np.vstack([copies, _chained(crops_of_one_shot(paths))])
+    by_path = np.array(sorted(range(len(paths)), key=paths.__getitem__))
+
+    def numbered(*links: np.ndarray) -> np.ndarray:
+        return _components(np.vstack(links), by_path)
+
+    copies = np.vstack([_same_content(survey, readable), _chained(roboflow_copies(paths, labels))])
+    crops = _chained(crops_of_one_shot(paths))
     bursts = _bursts(readable)
-    cut = _swallows_a_class(readable, _numbered(np.vstack([shots, bursts]), paths))
+    cut = _swallows_a_class(readable, numbered(copies, crops, bursts))
     doubtful = cut[bursts[:, 0]]
-    firm = np.vstack([shots, bursts[~doubtful]])
-    kept = _within_limits(bursts[doubtful], _numbered(firm, paths), facts["label"])
-    related = _numbered(np.vstack([firm, kept]), paths)
-    return Groups(_numbered(copies, paths), related, cut)
+    firm = (copies, crops, bursts[~doubtful])
+    related = numbered(*firm, _within_limits(bursts[doubtful], numbered(*firm), facts["label"]))
+    return Groups(numbered(copies), numbered(crops), numbered(bursts), related, cut)
+
+
+def _same_content(survey: Survey, photos: pd.DataFrame) -> np.ndarray:
+    """Pairs of rows that are the same file, or look like copies."""
+
+    def build(folder: Path) -> None:
+        # In the order of their content, so that names decide nothing.
+        ordered = photos.sort_values("digest")
+        repeated = ordered["digest"].duplicated().to_numpy()
+        identical = np.column_stack([ordered.index[:-1], ordered.index[1:]])[repeated[1:]]
+        distinct = ordered.index[~repeated].to_numpy()
+        alike = _chained(find_copies([survey.thumbnails[row] for row in distinct]))
+        np.save(folder / "links.npy", np.vstack([identical, distinct[alike]]))
+
+    return np.load(cached("copies", [survey.key, VERSION], build) / "links.npy")
 
 
 def _chained(families: Iterable[Iterable[int]]) -> np.ndarray:
@@ -60,12 +81,11 @@ def _chained(families: Iterable[Iterable[int]]) -> np.ndarray:
     return np.array([pair for rows in families for pair in pairwise(rows)], dtype=int).reshape(-1, 2)
 
 
-def _numbered(links: np.ndarray, paths: Sequence[str]) -> np.ndarray:
-    """Each row's connected component, numbered so that the order of the rows does not matter."""
-    graph = coo_array((np.ones(len(links)), links.T), shape=(len(paths), len(paths)))
+def _components(links: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Each row's connected component, numbered as they first appear in `order`."""
+    graph = coo_array((np.ones(len(links)), links.T), shape=(len(order), len(order)))
     components = connected_components(graph, directed=False)[1]
-    order = sorted(range(len(paths)), key=paths.__getitem__)
-    numbers = np.empty(len(paths), dtype=int)
+    numbers = np.empty(len(order), dtype=int)
     numbers[order] = pd.factorize(components[order])[0]
     return numbers
 

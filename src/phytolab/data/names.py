@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 ROBOFLOW = re.compile(r"(?P<source>.+?)(_[a-z]{3,4})?\.rf\.[0-9a-z]+")
-CROP = re.compile(r"(?P<shot>.*\d{3})[_-](?P<part>\d+)")
+# Cameras number their shots with 3 to 5 digits, or 7. Six or eight are a time or a date.
+CROP = re.compile(r"(?P<shot>.*(?<!\d)(\d{3,5}|\d{7}))[_-](?P<part>\d+)")
 MOST_CROPS = 20
 
 
@@ -30,7 +31,8 @@ def roboflow_copies(paths: Sequence[str], labels: Sequence[str]) -> list[list[in
 def crops_of_one_shot(paths: Sequence[str]) -> list[list[int]]:
     """The rows named like `IMG_1234_1.jpg` and `IMG_1234_2.jpg`, with `IMG_1234.jpg` if it is there."""
     parsed = _parsed(paths)
-    whole, parts = defaultdict(list), defaultdict(dict)
+    whole = defaultdict(list)
+    parts: dict[str, dict[int, int]] = defaultdict(dict)
     for row, path in enumerate(parsed):
         whole[_source(path)].append(row)
         if crop := CROP.fullmatch(_source(path)):

@@ -1,0 +1,88 @@
+"""Find the copies among many pictures without comparing each with every other.
+
+Landmarks vote for the few pictures that have landmarks like them, and only those pairs are compared.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_array
+
+from phytolab.data.landmarks import Landmarks, find_landmarks, rough_warp
+from phytolab.data.overlay import grey, same_picture
+from phytolab.parallel import in_threads
+from phytolab.terminal import track
+
+# Part of the cache key: raise it with any change here, in `landmarks` or in `overlay`.
+VERSION = 1
+
+DIMENSIONS = 24
+NEIGHBOURS = 5
+LEAVES_SEARCHED = 24
+MIN_VOTES = 1.5
+SUSPECTS = 3
+SAMPLE = 2000
+BATCH = 10_000
+
+
+def find_copies(pictures: Sequence[np.ndarray]) -> list[set[int]]:
+    """The families of square thumbnails that show one picture, by their places in the sequence."""
+    found = in_threads(lambda picture: find_landmarks(grey(picture)), pictures)
+    landmarks = list(track(found, "Looking for copies", len(pictures)))
+    families = DisjointSet(place for place, marks in enumerate(landmarks) if marks.usable)
+    tried: set[tuple[int, int]] = set()
+
+    def judge(pair: tuple[int, int]) -> tuple[int, int] | None:
+        first, second = pair
+        warp = rough_warp(landmarks[first], landmarks[second])
+        return pair if warp is not None and same_picture(pictures[first], pictures[second], warp) else None
+
+    heads = voters = list(families)
+    while voters and len(heads) > 1:
+        sizes = {head: families.subset_size(head) for head in heads}
+        pairs = [pair for pair in _suspects(landmarks, heads, voters) if pair not in tried]
+        tried.update(pairs)
+        apart = (pair for pair in track(pairs, "Comparing") if not families.connected(*pair))
+        for pair in filter(None, in_threads(judge, apart)):
+            families.merge(*pair)
+        # In a large family every landmark's neighbours are its own kin, who hide the other relatives.
+        # So each that has grown votes again, with one member standing for every family.
+        heads = sorted(min(family) for family in families.subsets())
+        voters = [head for head in heads if families.subset_size(head) > max(sizes[head], 2)]
+    return [family for family in families.subsets() if len(family) > 1]
+
+
+def _suspects(landmarks: list[Landmarks], among: list[int], voters: list[int]) -> list[tuple[int, int]]:
+    """Each picture's likeliest copies, as pairs, the likeliest first."""
+    looks = _shortened([landmarks[place] for place in among])
+    owners = np.repeat(among, [len(landmarks[place].points) for place in among]).astype(np.int32)
+    cv2.setRNGSeed(0)
+    tree = cv2.flann.Index(looks, {"algorithm": 1, "trees": 1})  # 1: a randomised k-d tree
+
+    def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found, distances = tree.knnSearch(looks[rows], NEIGHBOURS + 1, params={"checks": LEAVES_SEARCHED})
+        # A landmark's vote counts as far as its neighbour stands out from the next best.
+        return owners[found[:, :-1]].ravel(), (1 - distances[:, :-1] / (distances[:, -1:] + 1e-9)).ravel()
+
+    asking = np.flatnonzero(np.isin(owners, voters))
+    batches = np.array_split(asking, len(asking) // BATCH + 1)
+    named, weights = map(np.concatenate, zip(*in_threads(search, batches), strict=True))
+    votes = coo_array((weights, (np.repeat(owners[asking], NEIGHBOURS), named)), shape=(len(landmarks),) * 2)
+    return _best_pairs((votes + votes.T).tocoo())
+
+
+def _best_pairs(votes: coo_array) -> list[tuple[int, int]]:
+    table = pd.DataFrame({"own": votes.row, "other": votes.col, "votes": votes.data})
+    table = table[(table["own"] != table["other"]) & (table["votes"] >= MIN_VOTES)]
+    best = table.sort_values("votes", ascending=False, kind="stable").groupby("own").head(SUSPECTS)
+    return list(dict.fromkeys(map(tuple, np.sort(best[["own", "other"]].to_numpy()).tolist())))
+
+
+def _shortened(landmarks: list[Landmarks]) -> np.ndarray:
+    """All the looks, along the few directions in which they differ most."""
+    sample = np.vstack([marks.unhanded() for marks in landmarks[:SAMPLE]])
+    directions = np.linalg.eigh(np.cov(sample.T))[1][:, -DIMENSIONS:].astype(np.float32)
+    return np.vstack([marks.unhanded() @ directions for marks in landmarks])

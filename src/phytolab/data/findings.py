@@ -1,0 +1,192 @@
+"""What is wrong with a set of photos, each in a sentence, with what to do about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from phytolab.data.decode import MAX_UNREADABLE_SHARE
+from phytolab.data.leaks import Leaks, find_leaks, under_two_labels, with_groups
+from phytolab.data.listing import some
+from phytolab.data.photo_set import PhotoSet
+from phytolab.data.shortcuts import BORDER, CAMERA, DAY, SIZE, UNKNOWN, Shortcut, find_shortcuts
+from phytolab.data.stamps import Stamp
+
+FEW_GROUPS = 10
+IMBALANCE = 5
+SERIOUS_LEAK = 0.05
+WEAK_SHORTCUT, STRONG_SHORTCUT = 0.15, 0.3
+
+_AGAINST_SHORTCUT = {
+    DAY: "Photograph every class on several days, and several classes on each. Until then, test on photos "
+    "from other days with `phytolab evaluate`, or give the day as the `group` column of a label table.",
+    CAMERA: "Photograph every class with every camera, or test on photos from another with `phytolab evaluate`.",
+    SIZE: "The classes probably come from different sources, or were cropped differently. Resizing leaves "
+    "traces that a model can learn, so collect them the same way, or test on photos from another source.",
+    BORDER: "If the border shows background, photograph every class against the same ones, and check the "
+    "activation maps in a run's report. If the plant fills the frame, this may be the symptom itself.",
+}
+_DIVISIONS = {
+    "split": (
+        "validation and test photos",
+        "in an earlier part of the given split",
+        "add `split.refold=true`",
+    ),
+    "fold": ("photos", "in another of the given folds", "add `split.refold=true`"),
+    "group": ("photos", "in another of the given groups", "drop the table's group column"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A serious finding can make a score wrong, or stop training. `advice` marks commands with backticks."""
+
+    topic: Literal["unreadable", "classes", "labels", "leaks", "groups", "shortcuts", "stamp"]
+    serious: bool
+    text: str
+    advice: str
+
+
+def serious_findings(photos: PhotoSet, *, refold: bool = False) -> list[str]:
+    """For the terminal. With `refold`, the set's own split or folds are not used, so they cannot leak."""
+    table = with_groups(photos)
+    leaks = find_leaks(table.drop(columns=["split", "fold"] if refold else [], errors="ignore"))
+    found = list_findings(photos, table, leaks, find_shortcuts(photos))
+    return [finding.text for finding in found if finding.serious]
+
+
+def list_findings(
+    photos: PhotoSet, table: pd.DataFrame, leaks: Leaks, shortcuts: list[Shortcut], stamp: Stamp | None = None
+) -> list[Finding]:
+    """The serious ones first. `table` comes from `with_groups`."""
+    found = [
+        *_unreadable(photos),
+        *_classes(table),
+        *_labels(table),
+        *_leaks(leaks),
+        *_groups(table),
+        *_shortcuts(shortcuts, table["label"]),
+        *([_stamp(stamp)] if stamp else []),
+    ]
+    return sorted(found, key=lambda finding: not finding.serious)
+
+
+def _unreadable(photos: PhotoSet) -> Iterator[Finding]:
+    count, total = len(photos.skipped), len(photos.survey.facts)
+    if count:
+        refused = count > MAX_UNREADABLE_SHARE * total
+        outcome = (
+            f"refuses a set with more than {_percent(MAX_UNREADABLE_SHARE)}" if refused else "skips them"
+        )
+        advice = f"Copy them again from the camera, or remove them. Training {outcome}."
+        yield Finding("unreadable", refused, f"{count:,} of {total:,} files cannot be read.", advice)
+
+
+def _classes(table: pd.DataFrame) -> Iterator[Finding]:
+    sizes = table["label"].value_counts()
+    if len(sizes) == 1:
+        text = f"There is only one class, '{sizes.index[0]}'."
+        yield Finding("classes", True, text, "Add photos of another class, such as healthy plants.")
+    if sizes.max() >= IMBALANCE * sizes.min():
+        yield Finding(
+            "classes",
+            False,
+            f"'{sizes.idxmax()}' has {sizes.max():,} photos and '{sizes.idxmin()}' only {sizes.min():,}.",
+            "Report macro F1 and the per-class table: accuracy hides the small classes.",
+        )
+    groups = table.groupby("label")["group"].nunique().sort_values(kind="stable")
+    if few := [f"'{label}' has {count}" for label, count in groups.items() if count < FEW_GROUPS]:
+        yield Finding(
+            "classes",
+            False,
+            f"A class needs about {FEW_GROUPS} groups of unrelated photos to be scored, but {some(few)}.",
+            "Photograph more plants, not the same ones again. A class with fewer groups than folds cannot be "
+            "split: lower `split.folds`, or leave the class out.",
+        )
+
+
+def _labels(table: pd.DataFrame) -> Iterator[Finding]:
+    torn = table[under_two_labels(table)]
+    if len(torn):
+        first = torn[torn["copies"] == torn["copies"].iloc[0]].drop_duplicates("label")["path"]
+        others = torn["copies"].nunique() - 1
+        yield Finding(
+            "labels",
+            True,
+            f"The same photo is under two labels: {first.iloc[0]} and {first.iloc[1]}"
+            + (f", and {others:,} more like them." if others else "."),
+            "Decide which label is right, and remove the photo from the other class. `images.csv` lists them.",
+        )
+
+
+def _leaks(leaks: Leaks) -> Iterator[Finding]:
+    scored, where, way_out = _DIVISIONS[leaks.column]
+    total = leaks.scored.sum()
+    if count := leaks.copies.sum():
+        text = f"{count:,} of {total:,} {scored} have a copy {where}."
+        advice = f"Remove the copies that `images.csv` lists, or {way_out} to keep them together."
+        yield Finding("leaks", True, text, f"{advice} Until then, quote a run's score without copies.")
+    if count := leaks.relatives.sum():
+        text = f"{count:,} of {total:,} {scored} have a photo of the same burst or shot {where}."
+        advice = f"They flatter the score much as copies do. To keep them together, {way_out}."
+        yield Finding("leaks", bool(count > SERIOUS_LEAK * total), text, advice)
+
+
+def _groups(table: pd.DataFrame) -> Iterator[Finding]:
+    if count := table["cut"].sum():
+        yield Finding(
+            "groups",
+            True,
+            f"{count:,} photos were taken with hardly a pause, so their chains of bursts were cut into groups "
+            "that may share a leaf.",
+            "If you know which plant each photo shows, give that as the `group` column of a label table.",
+        )
+    if count := table.duplicated("related", keep=False).sum():
+        yield Finding(
+            "groups",
+            False,
+            f"{count:,} of {len(table):,} photos have a copy, another crop or a burst in the set, which leaves "
+            f"{table['related'].nunique():,} independent groups.",
+            "Keep the default `protocol=grouped`, and give the number of groups beside the number of photos. "
+            "For other tools, split by the `group` column of `images.csv`.",
+        )
+
+
+def _shortcuts(shortcuts: list[Shortcut], labels: pd.Series) -> Iterator[Finding]:
+    for shortcut in shortcuts:
+        cue, advice = shortcut.cue, _AGAINST_SHORTCUT[shortcut.cue]
+        if shortcut.strength >= WEAK_SHORTCUT:
+            text = (
+                f"The {cue} alone predicts {shortcut.fitted:,} of {len(labels):,} labels, and "
+                f"{_percent(shortcut.accuracy)} on unseen groups; the largest class is {_percent(shortcut.majority)}."
+            )
+            yield Finding("shortcuts", shortcut.strength >= STRONG_SHORTCUT, text, advice)
+        if cue in (DAY, CAMERA) and (confined := _confined(shortcut.values, labels)):
+            text = f"Every photo of a class has the same {cue}: {some(confined)}."
+            advice = f"No split can show that such a class is recognised with another {cue}. Add such photos."
+            yield Finding("shortcuts", False, text, advice)
+
+
+def _confined(values: pd.Series, labels: pd.Series) -> list[str]:
+    """The classes that have one value only, which most other photos lack."""
+    classes = values.groupby(labels).agg(["nunique", "first", "size"])
+    elsewhere = (classes["first"].map(values.value_counts()) - classes["size"]) / (
+        len(values) - classes["size"]
+    )
+    confined = classes[(classes["nunique"] == 1) & (classes["size"] > 1) & (elsewhere < 0.5)]
+    return [f"'{label}' ({value})" for label, value in confined["first"].items() if value != UNKNOWN]
+
+
+def _stamp(stamp: Stamp) -> Finding:
+    whose = "the photos" if stamp.label is None else f"the photos of '{stamp.label}'"
+    return Finding(
+        "stamp",
+        stamp.label is not None,
+        f"A mark such as a date stamp or a watermark is in the pixels of {whose}, at the {stamp.place}.",
+        "A model can read it, and with it the day or the source. Crop it off or paint it out in every photo.",
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.0f} %"

@@ -1,0 +1,104 @@
+"""How well the label can be told without looking at the plant."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phytolab.data.photo_set import PhotoSet
+
+DAY, CAMERA, SIZE, BORDER = "capture day", "camera", "image size", "border colour"
+UNKNOWN = "unknown"
+FOLDS = 5
+BORDER_PIXELS = 3
+PHOTOS_PER_VALUE = 10
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A rule that answers with the commonest class among the photos that share one value of a cue."""
+
+    cue: str
+    values: pd.Series
+    """The cue's value for each row of the photo table."""
+    fitted: int
+    """Photos that the rule gets right when it is made from all of them."""
+    accuracy: float
+    """The share it gets right when it is made without the photo's own group."""
+    majority: float
+    chance: float
+    """The standard error of `majority`, counting each group once."""
+
+    @property
+    def varies(self) -> bool:
+        return self.values.nunique() > 1
+
+    @property
+    def strength(self) -> float:
+        """The share of the majority class's errors that the rule avoids, or 0 if luck could explain them."""
+        gain = self.accuracy - self.majority
+        return gain / (1 - self.majority) if gain > 2.5 * self.chance else 0.0
+
+
+def find_shortcuts(photos: PhotoSet) -> list[Shortcut]:
+    """One for each cue, and none where there is no second class to tell apart."""
+    if len(photos.classes) < 2:
+        return []
+    rows = photos.table["row"].to_numpy()
+    facts = photos.survey.facts.iloc[rows].reset_index(drop=True)
+    cues = {
+        DAY: pd.to_datetime(facts["taken"], unit="s").dt.strftime("%Y-%m-%d").fillna(UNKNOWN),
+        CAMERA: facts["camera"].replace("", UNKNOWN),
+        SIZE: _sizes(facts["width"], facts["height"]),
+        BORDER: _shades(border_colours(photos, rows)),
+    }
+    labels, groups = photos.table["label"].factorize()[0], photos.groups.related[rows]
+    return [_judged(cue, values, labels, groups) for cue, values in cues.items()]
+
+
+def border_colours(photos: PhotoSet, rows: np.ndarray) -> np.ndarray:
+    """The mean RGB of the rim of each photo."""
+    thumbnails = photos.survey.thumbnails
+    rim = np.ones(thumbnails.shape[1:3], np.float32)
+    rim[BORDER_PIXELS:-BORDER_PIXELS, BORDER_PIXELS:-BORDER_PIXELS] = 0
+    weights = rim.ravel() / rim.sum()
+    return np.array([weights @ thumbnails[row].reshape(-1, 3) for row in rows])
+
+
+def _sizes(widths: pd.Series, heights: pd.Series) -> pd.Series:
+    """The exact size where many photos have it, and else the nearest in steps of √2."""
+    exact = widths.astype(str) + " × " + heights.astype(str)
+    wide, high = ((2 ** (np.round(2 * np.log2(side)) / 2)).round().astype(int) for side in (widths, heights))
+    common = exact.map(exact.value_counts()) >= min(PHOTOS_PER_VALUE, len(exact) / PHOTOS_PER_VALUE)
+    return exact.where(common, "about " + wide.astype(str) + " × " + high.astype(str))
+
+
+def _shades(colours: np.ndarray) -> pd.Series:
+    """Colours sorted into boxes by lightness, red against green, and yellow against blue."""
+    steps = int(np.clip(np.cbrt(len(colours) / PHOTOS_PER_VALUE).round(), 2, 8))
+    red, green, blue = colours.round().T
+    boxes = np.zeros(len(colours), int)
+    for axis in (red + green + blue, red - green, red + green - 2 * blue):
+        edges = np.quantile(axis, np.arange(1, steps) / steps)
+        boxes = (
+            boxes * 2 * steps + np.searchsorted(edges, axis, "left") + np.searchsorted(edges, axis, "right")
+        )
+    return pd.Series(boxes)
+
+
+def _judged(cue: str, values: pd.Series, labels: np.ndarray, groups: np.ndarray) -> Shortcut:
+    codes = values.factorize()[0]
+
+    def right(learnt: np.ndarray, asked: np.ndarray) -> int:
+        counts = np.zeros((codes.max() + 1, labels.max() + 1))
+        np.add.at(counts, (codes[learnt], labels[learnt]), 1)
+        # Less than one photo's worth, so the class sizes only settle ties and unseen values.
+        answers = (counts + counts.sum(axis=0) / (len(labels) + 1)).argmax(axis=1)
+        return int((answers[codes[asked]] == labels[asked]).sum())
+
+    everything = np.ones(len(labels), bool)
+    folds = groups % FOLDS
+    accuracy = sum(right(folds != fold, folds == fold) for fold in range(FOLDS)) / len(labels)
+    majority = np.bincount(labels).max() / len(labels)
+    chance = np.sqrt(majority * (1 - majority) / len(np.unique(groups)))
+    return Shortcut(cue, values, right(everything, everything), accuracy, majority, chance)

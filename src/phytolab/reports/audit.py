@@ -1,0 +1,89 @@
+"""`phytolab audit`: look a set of photos over, and write `audit.html` and `images.csv`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from phytolab import files, terminal
+from phytolab.data.findings import list_findings
+from phytolab.data.groups import BURST_SECONDS
+from phytolab.data.leaks import Leaks, find_leaks, under_two_labels, with_groups
+from phytolab.data.photo_set import PhotoSet, Source, survey_photos
+from phytolab.data.shortcuts import BORDER, UNKNOWN, find_shortcuts
+from phytolab.data.stamps import find_stamp
+from phytolab.deploy.destinations import require_outside, require_table
+from phytolab.errors import UserError
+from phytolab.reports.audit_exhibits import Exhibits
+from phytolab.reports.pages import counted, write_page
+
+COLUMNS = ("path", "label", "group", "problem")
+
+
+def audit(source: Source, out: Path) -> Path:
+    """Audit any set that can be indexed, even one that training would refuse. Returns the page."""
+    require_outside(out, [source.root])
+    if out.is_file():
+        raise UserError(f"--out {out} is a file. Name a folder.")
+    require_table(out / "images.csv", COLUMNS)
+
+    photos = survey_photos(source)
+    table = with_groups(photos)
+    leaks, shortcuts, stamp = find_leaks(table), find_shortcuts(photos), find_stamp(photos)
+    findings = list_findings(photos, table, leaks, shortcuts, stamp)
+
+    files.write_csv(out / "images.csv", COLUMNS, sorted(_rows(photos, table, leaks)))
+    page = write_page(
+        out / "audit.html",
+        "audit.html",
+        name=source.root.resolve().name,
+        photos=photos,
+        table=table,
+        torn=under_two_labels(table),
+        leaks=leaks,
+        shortcuts=shortcuts,
+        stamp=stamp,
+        findings=findings,
+        show=Exhibits(photos, table),
+        burst_seconds=BURST_SECONDS,
+        border=BORDER,
+        unknown=UNKNOWN,
+    )
+
+    classes, groups = (
+        counted(len(photos.classes), "class", "classes"),
+        counted(table["group"].nunique(), "group"),
+    )
+    terminal.say(f"{counted(len(table), 'photo')}, {classes}, {groups}.")
+    for note in photos.notes:
+        terminal.say(note)
+    for finding in findings:
+        terminal.say(f"{'Serious' if finding.serious else 'Note'}: {finding.text}")
+    terminal.say(f"The pictures, and what to do: {page}")
+    return page
+
+
+def _rows(photos: PhotoSet, table: pd.DataFrame, leaks: Leaks) -> Iterator[tuple[str, ...]]:
+    """A row for every file. A photo's problems are separated by semicolons."""
+    for entry in photos.unreadable:
+        yield entry.path, entry.label, "", f"unreadable: {photos.skipped[entry.path]}"
+    # The photo to keep is never one that leaks.
+    original = table["path"].mask(leaks.copies).groupby(table["copies"]).transform("first")
+    problems = (
+        _twin(table, "copies", "label", "same photo under another label")[under_two_labels(table)],
+        _twin(table, "copies", leaks.column, f"copy across the {leaks.column}")[leaks.copies],
+        _twin(table, "related", leaks.column, f"related photo across the {leaks.column}")[leaks.relatives],
+    )
+    texts = [problem.to_dict() for problem in problems]
+    for row, path, label, group, first in zip(
+        table.index, table["path"], table["label"], table["group"], original, strict=True
+    ):
+        found = [text[row] for text in texts if row in text]
+        yield path, label, group, "; ".join(found) or ("" if first == path else f"copy of {first}")
+
+
+def _twin(table: pd.DataFrame, kind: str, side: str, problem: str) -> pd.Series:
+    """For each photo, the problem and a photo of its family that lies on another side."""
+    sides = table.drop_duplicates([kind, side]).groupby(kind)[["path", side]]
+    first, last = (ends.loc[table[kind]].set_axis(table.index) for ends in (sides.first(), sides.last()))
+    return f"{problem}: " + first["path"].where(first[side] != table[side], last["path"])

@@ -1,0 +1,174 @@
+"""`phytolab audit` finds what was planted in a set, and nothing in a clean one."""
+
+import csv
+import shutil
+from datetime import datetime, timedelta
+
+import pytest
+from PIL import ExifTags, Image, ImageDraw, ImageOps
+
+from phytolab import files
+from phytolab.data.findings import serious_findings
+from phytolab.data.photo_set import Source, survey_photos
+
+MARKUP, FORMULA = '<b>&"é', "=1+1"
+
+
+def save(image, path, taken=None, camera=None):
+    exif = Image.Exif()
+    if taken:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{taken:%Y:%m:%d %H:%M:%S}"
+    if camera:
+        exif[ExifTags.Base.Model] = camera
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, quality=92, exif=exif)
+
+
+def read_rows(out):
+    with (out / "images.csv").open(encoding="utf-8", newline="") as file:
+        rows = [{key: files.from_cell(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
+    return {row["path"]: row for row in rows}
+
+
+@pytest.fixture(scope="module")
+def drawn(leaves):
+    """Sixty leaves, in an order that mixes their diseases."""
+    paths = sorted(leaves.glob("*/*"))
+    return [Image.open(paths[number * 49 % len(paths)]).convert("RGB") for number in range(60)]
+
+
+@pytest.fixture(scope="module")
+def planted(phytolab, drawn, tmp_path_factory):
+    """Each class has its own day, and the given split has a wrong label, a leaked copy and a leaked burst."""
+    root = tmp_path_factory.mktemp("audit") / "field & <i>"
+    days = {MARKUP: datetime(2024, 5, 1), FORMULA: datetime(2024, 6, 1)}
+    for number, image in enumerate(drawn):
+        label = list(days)[number % 2]
+        taken = days[label] + (timedelta(seconds=3) if number == 58 else timedelta(minutes=number))
+        ImageDraw.Draw(image := image.copy()).text((40, 84), "2024-05-01", "white")
+        save(image, root / ("train" if number < 48 else "test") / label / f"leaf{number}.jpg", taken)
+    shutil.copy(root / "train" / MARKUP / "leaf2.jpg", root / "train" / FORMULA / "twin.jpg")
+    save(
+        ImageOps.mirror(Image.open(root / "train" / MARKUP / "leaf4.jpg")),
+        root / "test" / MARKUP / "flip.jpg",
+    )
+    (root / "train" / FORMULA / "<u>.jpg").touch()
+    out = root.parent / "out"
+    return root, out, phytolab("audit", root, "--out", out).output
+
+
+def test_the_table_names_each_planted_problem_and_no_other(planted):
+    rows = read_rows(planted[1])
+    assert len(rows) == 63
+    assert {path: row["problem"] for path, row in rows.items() if row["problem"]} == {
+        f"train/{FORMULA}/<u>.jpg": "unreadable: empty file",
+        f"train/{FORMULA}/twin.jpg": f"same photo under another label: train/{MARKUP}/leaf2.jpg",
+        f"train/{MARKUP}/leaf2.jpg": f"same photo under another label: train/{FORMULA}/twin.jpg",
+        f"test/{MARKUP}/flip.jpg": f"copy across the split: train/{MARKUP}/leaf4.jpg",
+        f"test/{MARKUP}/leaf58.jpg": f"related photo across the split: train/{MARKUP}/leaf0.jpg",
+    }
+    assert rows[f"train/{FORMULA}/<u>.jpg"]["label"] == FORMULA
+    assert rows[f"test/{MARKUP}/flip.jpg"]["group"] == rows[f"train/{MARKUP}/leaf4.jpg"]["group"]
+    assert f",{FORMULA}," not in (planted[1] / "images.csv").read_text(encoding="utf-8")
+
+
+def test_the_terminal_gives_the_findings(planted):
+    output = planted[2]
+    assert "Serious: 1 of 13 validation and test photos have a copy" in output
+    assert "Serious: The capture day alone predicts 61 of 62 labels" in output
+    assert "in the pixels of the photos, at the bottom right" in output
+
+
+def test_the_page_shows_the_findings_as_pictures_and_names_as_text(planted, open_page):
+    page = open_page(planted[1] / "audit.html")
+    assert page.inner_text("h1") == "field & <i>"
+    assert sorted(page.locator("#classes + div tbody th").all_inner_texts()) == [MARKUP, FORMULA]
+    assert sorted(page.locator("#labels + p + .families figcaption b").all_inner_texts()) == [MARKUP, FORMULA]
+    assert page.locator("#leaks + h3 + .families figcaption b").all_inner_texts() == ["test", "train"]
+    assert "<u>.jpg" in page.inner_text("#unreadable + table")
+    assert page.locator("h2").last.inner_text() == "What to do"
+    assert "split.refold=true" in page.locator("#advice + ul code").all_inner_texts()
+    assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+
+
+def test_training_hears_only_of_serious_findings_and_of_no_leak_once_refolded(planted):
+    photos = survey_photos(Source(planted[0]))
+    starts = [" ".join(text.split()[:3]) for text in serious_findings(photos)]
+    assert starts == ["The same photo", "1 of 13", "1 of 13", "The capture day"]
+    assert not any("given split" in text for text in serious_findings(photos, refold=True))
+
+
+def test_a_clean_set_has_no_finding(phytolab, leaves, tmp_path):
+    lines = phytolab("audit", leaves, "--out", tmp_path).output.splitlines()
+    assert lines[:-1] == ["120 photos, 5 classes, 120 groups."]
+    assert not any(row["problem"] for row in read_rows(tmp_path).values())
+
+
+@pytest.mark.parametrize("cue", ["camera", "image size", "border colour"])
+def test_a_cue_that_gives_the_label_away_is_the_only_one_named(drawn, tmp_path, cue):
+    for number, image in enumerate(drawn):
+        odd = number % 2
+        if cue == "image size":
+            image = image.resize((96 + 32 * odd, 96))
+        if cue == "border colour":
+            image = ImageOps.expand(image, 6, ("navy", "orange")[odd])
+        save(
+            image,
+            tmp_path / "ab"[odd] / f"{number}.jpg",
+            camera=f"phone {odd if cue == 'camera' else number % 3}",
+        )
+    (finding,) = serious_findings(survey_photos(Source(tmp_path)))
+    assert finding.startswith(f"The {cue} alone predicts")
+
+
+def test_a_day_for_each_burst_is_no_shortcut(drawn, tmp_path):
+    for number, image in enumerate(drawn):
+        save(image, tmp_path / "ab"[number // 2 % 2] / f"{number}.jpg", datetime(2024, 5, 1 + number // 2))
+    assert serious_findings(survey_photos(Source(tmp_path))) == []
+
+
+@pytest.mark.parametrize("column", ["fold", "group"])
+def test_copies_across_a_tables_folds_or_groups(phytolab, drawn, tmp_path, column):
+    for number, image in enumerate([*drawn[:9], ImageOps.flip(drawn[0])]):
+        save(image, tmp_path / "photos" / f"leaf{number}.jpg")
+    rows = [(f"leaf{number}.jpg", "ab"[number % 3 > 0], number % 2) for number in range(10)]
+    files.write_csv(table := tmp_path / "labels.csv", ("path", "label", column), rows)
+    output = phytolab("audit", tmp_path / "photos", "--labels", table, "--out", tmp_path / "out").output
+    assert f"2 of 10 photos have a copy in another of the given {column}s" in output
+
+
+@pytest.mark.parametrize(
+    ("readable", "broken", "expected"),
+    [
+        (1, 0, "There is only one class"),
+        (3, 3, "3 of 6 files cannot be read"),
+        (0, 2, "2 of 2 files cannot be read"),
+    ],
+)
+def test_sets_that_training_refuses_are_audited(phytolab, drawn, tmp_path, readable, broken, expected):
+    (folder := tmp_path / "photos" / "rust").mkdir(parents=True)
+    for number in range(readable):
+        save(drawn[number], folder / f"leaf{number}.jpg")
+    for number in range(broken):
+        (folder / f"broken{number}.jpg").write_text("not a photo")
+    assert f"Serious: {expected}" in phytolab("audit", folder.parent, "--out", tmp_path / "out").output
+    assert len(read_rows(tmp_path / "out")) == readable + broken
+
+
+def test_nothing_is_written_among_the_photos_or_over_a_users_table(phytolab, leaves, tmp_path):
+    assert "among the photos" in phytolab("audit", leaves, "--out", leaves / "audit", fails=True).output
+    assert not (leaves / "audit").exists()
+    (tmp_path / "images.csv").write_text("mine")
+    phytolab("audit", leaves, "--out", tmp_path, fails=True)
+    phytolab("audit", leaves, "--out", tmp_path / "images.csv", fails=True)
+    assert (tmp_path / "images.csv").read_text() == "mine"
+
+
+def test_chili(phytolab, shared, tmp_path):
+    output = phytolab("audit", shared / "chili", "--out", tmp_path).output
+    assert "The capture day alone predicts 398 of 532 labels" in output
+    assert "'powdery_mildew' (2023-11-06)" in output
+    rows = read_rows(tmp_path)
+    assert rows["cercospora/IMG_5540.JPG"]["problem"].endswith("label: powdery_mildew/IMG_5540.JPG")
+    assert rows["healthy/IMG_3060_1.jpg"]["group"] == rows["healthy/IMG_3060_9.jpg"]["group"]
+    assert (tmp_path / "audit.html").stat().st_size < 5e6
