@@ -2,15 +2,15 @@
 
 import copy
 import time
+from collections.abc import Callable
 
 import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-WARM_UP_PASSES = 2
-TIMED_PASSES = 5
-TIMED_SECONDS = 0.2
+LEAST_PASSES = 6
+LEAST_SECONDS = 0.2
 
 
 def multiply_adds(network: nn.Module, size: int) -> int:
@@ -22,20 +22,20 @@ def multiply_adds(network: nn.Module, size: int) -> int:
     return counter.get_total_flops() // 2
 
 
-def latency_ms(network: nn.Module, size: int) -> float:
+def latency_ms(predict: Callable[[torch.Tensor], object], size: int) -> float:
     """Milliseconds for one photo on one CPU thread: the fastest pass, since other work only ever adds time."""
-    network, photo = _for_inference(network), _photo(size)
-    threads = torch.get_num_threads()
+    if isinstance(predict, nn.Module):
+        predict = _for_inference(predict)
+    photo, threads = _photo(size), torch.get_num_threads()
+    seconds: list[float] = []
     torch.set_num_threads(1)
     try:
-        seconds: list[float] = []
-        with torch.inference_mode():
-            while (
-                len(seconds) < WARM_UP_PASSES + TIMED_PASSES or sum(seconds[WARM_UP_PASSES:]) < TIMED_SECONDS
-            ):
-                start = time.perf_counter()
-                network(photo)
-                seconds.append(time.perf_counter() - start)
+        # The first pass is left out of the sum: it sets the kernels up.
+        while len(seconds) < LEAST_PASSES or sum(seconds[1:]) < LEAST_SECONDS:
+            start = time.perf_counter()
+            with torch.inference_mode():
+                predict(photo)
+            seconds.append(time.perf_counter() - start)
     finally:
         torch.set_num_threads(threads)
     return 1000 * min(seconds)

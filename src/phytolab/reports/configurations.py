@@ -1,0 +1,208 @@
+"""Runs read once, and pooled into configurations: the same settings on the same photos."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from phytolab.errors import UserError
+from phytolab.evaluation.statistics import Estimate, Interval, accuracy_interval, over_folds
+from phytolab.reports.predictions import Predictions
+from phytolab.runs import Run
+
+# Keys that say on what, where and how often a configuration runs, and not what it is.
+PLACEMENT_KEYS = re.compile(r"~?(fold|seed|run|output_dir|data\.(root|labels)|(hydra|logger)\b.*)")
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished run. Two results with the same `split` gave every photo the same role."""
+
+    run: Run
+    status: dict[str, Any]
+    config: dict[str, Any]
+    metrics: dict[str, Any]
+    split: tuple[str, int]
+    photos: Counter[str]  # by role
+
+    @classmethod
+    def read(cls, run: Run) -> Self:
+        status, roles = run.status, run.split[["path", "label", "role"]]
+        split = status["fingerprint"], int(pd.util.hash_pandas_object(roles, index=False).sum())
+        return cls(run, status, run.config, run.metrics, split, Counter(roles["role"].tolist()))
+
+    @property
+    def holds_out(self) -> bool:
+        return "accuracy" in self.metrics
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What was typed or swept for this job, apart from its placement."""
+        typed = dict(override.lstrip("+").partition("=")[::2] for override in self.status["overrides"])
+        swept = {key: str(value) for key, value in self.status["swept"].items() if key not in typed}
+        return {key: value for key, value in (typed | swept).items() if not PLACEMENT_KEYS.fullmatch(key)}
+
+    @property
+    def model_name(self) -> str:
+        name, fusion = self.config["model"]["name"], self.metrics.get("fusion")
+        if not fusion:
+            return name
+        return f"{fusion['features']} features{f' of {name}' * bool(fusion['deep_features'])}, {fusion['classifier']}"
+
+    @property
+    def data_name(self) -> str:
+        data = self.config["data"]
+        return self.run.root.name if data["root"] else data["name"]
+
+    def table(self, held_out: bool = True) -> pd.DataFrame:
+        """The predictions for the held-out photos, or else for the validation photos."""
+        table = self.run.predictions if held_out else self.run.validation
+        if table is None:
+            raise UserError(f"The run {self.run.folder} has lost its predictions. Copy the whole run folder.")
+        return table.sort_values("path", kind="stable")
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A job that has no place in the figures, and why."""
+
+    run: Run
+    state: str
+    cause: str
+    settings: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """`folds` holds, for each split, one result per seed. Each fold weighs the same in a mean."""
+
+    name: str
+    folds: tuple[tuple[Result, ...], ...]
+
+    @property
+    def first(self) -> Result:
+        return self.folds[0][0]
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for fold in self.folds for result in fold]
+
+    @property
+    def splits(self) -> tuple[object, ...]:
+        return tuple(fold[0].split for fold in self.folds)
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        others = [result.settings for result in self.results]
+        return {key: value for key, value in others[0].items() if all(o.get(key) == value for o in others)}
+
+    def by_fold(self, *keys: str) -> np.ndarray:
+        """The figure under these keys of metrics.json, averaged over each fold's seeds. NaN where absent."""
+        return np.array([np.mean([figure(result.metrics, *keys) for result in fold]) for fold in self.folds])
+
+    def mean(self, *keys: str) -> float:
+        return float(self.by_fold(*keys).mean())
+
+    def deviation(self, *keys: str) -> float:
+        """The standard deviation over all runs."""
+        values = [figure(result.metrics, *keys) for result in self.results]
+        return float(np.std(values, ddof=1)) if len(values) > 1 else np.nan
+
+    def estimate(self, scores: np.ndarray) -> Estimate:
+        """The mean of one score for each of these folds."""
+        photos = [fold[0].photos for fold in self.folds]
+        held_out = np.mean([count["test"] for count in photos])
+        learned_from = np.mean([count["train"] + count["val"] for count in photos])
+        return over_folds(scores, float(held_out), float(learned_from))
+
+    @cached_property
+    def interval(self) -> Interval | None:
+        """Of the held-out accuracy: over the folds, or over the groups where there is one fold."""
+        if not self.first.holds_out:
+            return None
+        if len(self.folds) > 1:
+            low, high = self.estimate(self.by_fold("accuracy")).interval
+            return Interval(max(low, 0), min(high, 1))
+        right, groups = self.answers
+        return accuracy_interval(right.mean(axis=0), groups)
+
+    @cached_property
+    def answers(self) -> tuple[np.ndarray, np.ndarray]:
+        """On the first fold: (seeds, photos) of whether the answer was right, and each photo's group."""
+        tables = [result.table() for result in self.folds[0]]
+        right = np.array([table["label"] == table["predicted"] for table in tables])
+        return right, pd.factorize(tables[0]["group"])[0]
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        """The held-out photos of every fold, each answered by its fold's first seed."""
+        table = pd.concat([fold[0].table() for fold in self.folds])
+        return Predictions.from_table(table, self.first.metrics["classes"])
+
+
+def figure(metrics: dict[str, Any], *keys: str) -> float:
+    value: Any = metrics
+    for key in keys:
+        value = (value or {}).get(key)
+    return np.nan if value is None else float(value)
+
+
+def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
+    """Finished runs by configuration, and the others. A repeat of a fold and seed is no new evidence."""
+    pools: dict[object, dict[object, Result]] = defaultdict(dict)
+    left_out = []
+    for run in runs:
+        result = _read(run)
+        if isinstance(result, LeftOut):
+            left_out.append(result)
+            continue
+        members = pools[result.status["configuration"], result.status["fingerprint"], result.holds_out]
+        earlier = members.setdefault((result.split, result.config["seed"]), result)
+        if earlier is not result:
+            left_out.append(LeftOut(run, "repeated", f"The same job as {earlier.run.folder.name}."))
+    return _named([Configuration("", _by_split(members.values())) for members in pools.values()]), left_out
+
+
+def varying_keys(configurations: Sequence[Configuration]) -> list[str]:
+    keys = dict.fromkeys(key for configuration in configurations for key in configuration.settings)
+    return [key for key in keys if len({each.settings.get(key) for each in configurations}) > 1]
+
+
+def _read(run: Run) -> Result | LeftOut:
+    try:
+        status = run.status
+        if status["state"] == "done":
+            return Result.read(run)
+    except UserError as error:
+        return LeftOut(run, "unreadable", str(error))
+    settings = " ".join(f"{key}={value}" for key, value in status.get("swept", {}).items())
+    return LeftOut(run, status["state"], status.get("error") or "Still running, or interrupted.", settings)
+
+
+def _by_split(results: Iterable[Result]) -> tuple[tuple[Result, ...], ...]:
+    folds = defaultdict(list)
+    for result in sorted(results, key=lambda r: (r.metrics["fold"] or 0, r.split, r.config["seed"])):
+        folds[result.split].append(result)
+    return tuple(map(tuple, folds.values()))
+
+
+def _named(configurations: Sequence[Configuration]) -> list[Configuration]:
+    """Each named by the settings that set it apart, and also by its folder if those do not."""
+    kinds = sorted({each.first.status["kind"] for each in configurations})
+    names = {}
+    for kind in kinds:
+        alike = [each for each in configurations if each.first.status["kind"] == kind]
+        keys, prefix = varying_keys(alike), f"{kind} " * (len(kinds) > 1)
+        for each in alike:
+            settings = " ".join(f"{key}={each.settings[key]}" for key in keys if key in each.settings)
+            names[each] = prefix + (settings or each.first.model_name)
+    uses = Counter((name, each.splits) for each, name in names.items())
+    return [
+        replace(each, name=name if uses[name, each.splits] == 1 else f"{name} ({each.first.run.folder.name})")
+        for each, name in names.items()
+    ]

@@ -1,0 +1,72 @@
+"""A run's size and latency. Latency is measured once per architecture and machine, then remembered."""
+
+import math
+import os
+import platform
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from phytolab.data.cache import cached, entry_path
+from phytolab.errors import UserError
+from phytolab.reports.configurations import Result
+from phytolab.runs import Run
+
+BYTES_PER_PARAMETER = 4
+
+
+@dataclass(frozen=True)
+class Cost:
+    parameters: int
+    multiply_adds: int
+    megabytes: float
+    latency_ms: float  # NaN where it could not be measured
+
+
+def cost_of(result: Result, machine_is_busy: bool = False) -> Cost:
+    """A latency taken on a busy machine would be wrong, so then only a remembered one is given."""
+    parameters, multiply_adds = result.metrics["parameters"], result.metrics["multiply_adds"]
+    model, fusion = result.config["model"], result.metrics.get("fusion", {})
+    architecture = [model.get("name"), model.get("stages"), fusion.get("features"), parameters, multiply_adds]
+    key = [*architecture, platform.node(), platform.machine(), os.cpu_count(), version("torch")]
+
+    def measure(folder: Path) -> None:
+        (folder / "ms").write_text(str(_measure_ms(result.run.checkpoint)))
+
+    latency = math.nan
+    if not machine_is_busy or entry_path("latency", key).is_dir():
+        with suppress(UserError):  # a run may have been shared without its checkpoint
+            latency = float((cached("latency", key, measure) / "ms").read_text())
+    return Cost(parameters, multiply_adds, BYTES_PER_PARAMETER * parameters / 1e6, latency)
+
+
+def is_at_work(run: Run) -> bool:
+    """Whether a process holds the run's lock. A job that was killed still calls itself running."""
+    with suppress(OSError):
+        try:
+            FileLock(run.lock).acquire(blocking=False).lock.release()
+        except Timeout:
+            return True
+    return False
+
+
+def _measure_ms(checkpoint: Path) -> float:
+    # Imported here, so that a summary whose latencies are all remembered does without torch.
+    from phytolab.models.checkpoint import load_model
+    from phytolab.models.cost import latency_ms
+
+    model = load_model(checkpoint)
+    network, size = model.network, model.preprocess.size
+    if model.fused is None:
+        return latency_ms(network, size)
+
+    from phytolab.fusion.head import FusedHead
+
+    head = FusedHead(model.fused)
+    return latency_ms(
+        lambda photo: head.infer(photo.numpy(), network.embed(photo).numpy() if head.uses_network else None),
+        size,
+    )

@@ -1,0 +1,188 @@
+"""How the figures were made: in plain words, and as a methods paragraph written from the configs."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from phytolab.reports.comparisons import describe_test
+from phytolab.reports.configurations import Result
+from phytolab.reports.pages import counted
+from phytolab.reports.ranking import Ranking
+
+Config = dict[str, Any]
+
+MOST_LISTED = 7
+PROTOCOLS = {
+    "grouped": (
+        "Grouped protocol.",
+        "Copies, crops and bursts of one leaf were kept on one side of the split. The held-out photos decided "
+        "nothing: every choice was made on separate validation photos.",
+    ),
+    "given": (
+        "Given split.",
+        "The split came with the photos and was used as it is. The held-out photos decided nothing: every "
+        "choice was made on separate validation photos.",
+    ),
+    "random": (
+        "Random protocol.",
+        "Photos were split without regard to copies and bursts, so one leaf can be on both sides. Expect less "
+        "on new plants; protocol=grouped shows how much less.",
+    ),
+    "paper": (
+        "These figures are optimistic.",
+        "The paper protocol makes altered copies of every photo before it splits them, and reports the best "
+        "epoch. The model has seen most leaves that it is scored on, so the figures say little about new ones.",
+    ),
+}
+NOTHING_HELD_OUT = (
+    "There is no held-out score.",
+    "A final model holds no photos out. Its validation photos tuned it, so figures on them are optimistic: "
+    "quote those of a k-fold run with the same settings.",
+)
+MONITORS = {"val_loss": "loss", "val_accuracy": "accuracy", "val_macro_f1": "macro F1"}
+FEATURES = {"fused": "handcrafted and deep"}
+FUSIONS = {"concat": "weighted concatenation", "anova": "ANOVA F weights", "sum": "a learned weighted sum"}
+CLASSIFIERS = {"svm": "RBF support vector machine", "dense": "dense network", "xgboost": "XGBoost model"}
+
+
+def describe_protocol(result: Result) -> tuple[str, str]:
+    """A headline and its explanation."""
+    return PROTOCOLS[result.metrics["protocol"]] if result.holds_out else NOTHING_HELD_OUT
+
+
+def describe_run(result: Result) -> str:
+    return " ".join([*_sentences([result]), "Intervals are 95 % bootstrap intervals over groups of photos."])
+
+
+def describe_ranking(ranking: Ranking) -> str:
+    sentences = _sentences([result for entry in ranking.entries for result in entry.configuration.results])
+    if len(ranking.entries) > 1:
+        within = f", and the best within {ranking.budget} was picked" if str(ranking.budget) else ""
+        sentences.append(
+            f"{len(ranking.entries)} configurations were ranked by mean validation accuracy{within}."
+        )
+    if ranking.first.holds_out:
+        method = "t intervals over the folds, with the Nadeau-Bengio correction"
+        sentences.append(
+            f"Intervals are 95 % {method if ranking.fold_count > 1 else 'bootstrap intervals over groups of photos'}."
+        )
+    if ranking.comparisons:
+        sentences.append(describe_test(ranking.comparisons[0].chosen))
+    return " ".join(sentences)
+
+
+def _sentences(results: Sequence[Result]) -> list[str]:
+    """Where the runs differ in a setting, its values are given as alternatives."""
+    trained = [result.config for result in results if result.status["kind"] == "train"]
+    fused = [result for result in results if result.status["kind"] == "fuse"]
+    configs, versions = [result.config for result in results], results[0].status["versions"]
+    seeds = sorted({config["seed"] for config in configs})
+    tables = len({str(stages) for config in configs if (stages := config["model"].get("stages"))})
+    return [
+        _split(results),
+        f"Photos were resized to {_either(configs, _preparation)}.",
+        f"The network was {_either(configs, lambda config: _network(config, tables == 1))}"
+        + (f", with {tables} different stage tables." if tables > 1 else "."),
+        *([_training(trained)] if trained else []),
+        *([_fusion(fused)] if fused else []),
+        f"Runs used seed{'s' * (len(seeds) > 1)} {_listed(map(str, seeds), 'and')}, "
+        f"phytolab {versions['phytolab']} and PyTorch {versions['torch']}.",
+    ]
+
+
+def _split(results: Sequence[Result]) -> str:
+    first = results[0]
+    plan, protocol, used = (
+        first.config["split"],
+        first.metrics["protocol"],
+        len({each.split for each in results}),
+    )
+    photos = first.photos.total() // (1 + plan["copies"] * (protocol == "paper"))
+    opening = f"The {photos:,} photos of {len(first.metrics['classes'])} classes"
+    held = (
+        "each was held out in turn"
+        if used == plan["folds"]
+        else f"{used} of them {'was' if used == 1 else 'were'} held out"
+    )
+    folds = f"split into {plan['folds']} stratified folds"
+    if not first.holds_out:
+        return f"{opening} were all used, {first.photos['val']:,} of them for validation; none was held out."
+    if protocol == "paper":
+        return (
+            f"{opening} were enlarged with {counted(plan['copies'], 'augmented copy', 'augmented copies')} each and "
+            f"then {folds}; {held} and also served for validation, so the scores are optimistic."
+        )
+    how = {
+        "grouped": f"were {folds} that keep each group of related photos whole; {held}",
+        "random": f"were {folds} without regard to related photos; {held}",
+        "given": f"came with their own split; {counted(used, 'part')} of it {'was' if used == 1 else 'were'} held out",
+    }[protocol]
+    share = first.photos["val"] / (first.photos["train"] + first.photos["val"])
+    return f"{opening} {how}. Of the other photos, {100 * share:.0f} % served for validation."
+
+
+def _preparation(config: Config) -> str:
+    size, filters = config["data"]["size"], config["preprocess"]
+    steps = [f"{size}×{size} pixels"]
+    if width := filters["median"]:
+        steps.append(f"median-filtered ({width}×{width})")
+    if clip := filters["clahe_clip"]:
+        steps.append(f"equalised by CLAHE (clip limit {clip:g})")
+    return _listed(steps, "and")
+
+
+def _network(config: Config, with_stages: bool) -> str:
+    model = config["model"]
+    pyramid = "" if model.get("pyramid", "none") == "none" else f" with a {model['pyramid']} pooling pyramid"
+    stages = f" with stages (t, c, n, s) {model['stages']}" if with_stages and model.get("stages") else ""
+    return f"{model['name']}{stages}{pyramid} from {'ImageNet' if model['pretrained'] else 'random'} weights"
+
+
+def _training(configs: Sequence[Config]) -> str:
+    def setting(section: str, key: str) -> str:
+        return _either(configs, lambda config: str(config[section][key]))
+
+    return (
+        f"It was trained for {setting('trainer', 'max_epochs')} epochs with {setting('optimizer', 'name')} "
+        f"(learning rate {setting('optimizer', 'lr')}, schedule {setting('scheduler', 'name')}), batches of "
+        f"{setting('data', 'batch_size')}, cross-entropy with label smoothing {setting('trainer', 'label_smoothing')} "
+        f"and {_either(configs, _class_weights)}, and {_either(configs, _augmentation)}. The epoch with the best "
+        f"validation {_either(configs, _monitor)} was kept, and calibrated by temperature scaling."
+    )
+
+
+def _class_weights(config: Config) -> str:
+    balance = config["trainer"]["class_balance"]
+    return f"class weights of frequency to the power -{balance:g}" if balance else "equal class weights"
+
+
+def _monitor(config: Config) -> str:
+    return "accuracy" if config["protocol"] == "paper" else MONITORS[config["trainer"]["monitor"]]
+
+
+def _augmentation(config: Config) -> str:
+    changes = [name for name, strength in config["augment"].items() if strength]
+    return f"augmentation by {_listed(changes, 'and')}" if changes else "no augmentation"
+
+
+def _fusion(results: Sequence[Result]) -> str:
+    def named(key: str, names: dict[str, str]) -> str:
+        found = (result.metrics["fusion"][key] for result in results)
+        return _listed((names.get(name, name.replace("_", " ")) for name in found), "or")
+
+    fused = any(result.metrics["fusion"]["features"] == "fused" for result in results)
+    return (
+        f"With the network fixed, {named('features', FEATURES)} features were min-max scaled"
+        f"{', fused by ' + named('fusion', FUSIONS) if fused else ''} and given to a classifier "
+        f"({named('classifier', CLASSIFIERS)}), whose settings were picked on the validation photos."
+    )
+
+
+def _either(configs: Iterable[Config], describe: Callable[[Config], str]) -> str:
+    return _listed(map(describe, configs), "or")
+
+
+def _listed(phrases: Iterable[str], conjunction: str) -> str:
+    *others, last = dict.fromkeys(phrases)
+    if len(others) >= MOST_LISTED:
+        others, last = others[: MOST_LISTED - 1], f"{len(others) - MOST_LISTED + 2} others"
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -1,0 +1,86 @@
+"""A model's most confident mistakes as photos, with the regions that drove each answer."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn import functional
+
+from phytolab.data.decode import Photo, decode, resize
+from phytolab.errors import UserError
+from phytolab.models.checkpoint import Model, load_model
+from phytolab.models.network import Network
+from phytolab.reports.pages import photo_uri
+from phytolab.reports.predictions import Predictions
+from phytolab.runs import Run
+
+MOST_MISTAKES = 12
+SIDE = 224
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`photo` and `heat` are `<img>` sources, or None where the photo or a map is not to be had."""
+
+    path: str
+    label: str
+    predicted: str
+    confidence: float
+    photo: str | None
+    heat: str | None
+
+
+def worst_mistakes(run: Run, predictions: Predictions) -> list[Mistake]:
+    """One per group, so that a burst of one leaf cannot fill the page."""
+    order = np.argsort(-predictions.confidence, kind="stable")
+    wrong = order[~predictions.right[order]]
+    rows = wrong[~pd.Index(predictions.groups[wrong]).duplicated()][:MOST_MISTAKES]
+    model = None
+    if len(rows) and run.status["kind"] == "train":
+        with suppress(UserError):
+            model = load_model(run.checkpoint)
+    return [_mistake(run, model, predictions, row) for row in rows]
+
+
+def activation_map(network: Network, pixels: np.ndarray, target: int) -> np.ndarray | None:
+    """How much each place speaks for the class, from 0 to 1. None for a network without a spatial map.
+
+    Gradient times activation (HiResCAM), which is the classic map wherever a linear layer follows the pool.
+    """
+    with torch.no_grad():
+        features = network.feature_map(torch.tensor(pixels[None]))
+    if features.ndim != 4:
+        return None
+    with torch.enable_grad():
+        logits = network.head(network.pool(features.requires_grad_()))[0]
+        # What raises every class alike is no evidence for one of them.
+        (gradient,) = torch.autograd.grad(logits[target] - logits.mean(), features)
+    channels = 3 if getattr(network.backbone, "output_fmt", "") == "NHWC" else 1
+    evidence = (gradient * features.detach()).sum(channels).relu()
+    heat = functional.interpolate(evidence[None], (SIDE, SIDE), mode="bilinear")[0, 0]
+    return (heat / heat.max().clamp(min=1e-12)).numpy()
+
+
+def _mistake(run: Run, model: Model | None, predictions: Predictions, row: int) -> Mistake:
+    path, predicted = predictions.paths[row], int(predictions.predicted[row])
+    pictures: tuple[str | None, str | None] = None, None
+    with suppress(UserError):  # the photos may have moved, or never have come with the run
+        pictures = _pictures(
+            decode(run.root / path, model.preprocess.size if model else SIDE), model, predicted
+        )
+    names = predictions.classes[predictions.labels[row]], predictions.classes[predicted]
+    return Mistake(path, *names, float(predictions.confidence[row]), *pictures)
+
+
+def _pictures(photo: Photo, model: Model | None, predicted: int) -> tuple[str, str | None]:
+    shown = resize(photo.image, SIDE)
+    heat = activation_map(model.network, model.preprocess.apply(photo), predicted) if model else None
+    if heat is None:
+        return photo_uri(shown), None
+    colours = mpl.colormaps["inferno"](heat, bytes=True)[..., :3]
+    return photo_uri(shown), photo_uri(
+        (0.5 * shown.mean(axis=2, keepdims=True) + 0.5 * colours).astype(np.uint8)
+    )

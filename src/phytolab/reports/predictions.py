@@ -1,0 +1,75 @@
+"""A run's table of predictions as arrays, and their scores with intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from phytolab.evaluation.metrics import score
+from phytolab.evaluation.statistics import Interval, score_intervals
+
+SCORE_NAMES = {
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
+    "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall",
+    "macro_specificity": "Macro specificity",
+    "auroc": "Macro AUROC",
+}
+
+
+@dataclass(frozen=True)
+class Predictions:
+    classes: Sequence[str]
+    paths: np.ndarray
+    labels: np.ndarray
+    groups: np.ndarray
+    probabilities: np.ndarray
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, classes: Sequence[str]) -> Self:
+        return cls(
+            classes,
+            table["path"].to_numpy(),
+            pd.Index(classes).get_indexer(pd.Index(table["label"])),
+            pd.factorize(table["group"])[0],
+            table[[f"p_{name}" for name in classes]].to_numpy(float),
+        )
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return self.probabilities.argmax(axis=1)
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        return self.probabilities.max(axis=1)
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        return self.predicted == self.labels
+
+    @property
+    def mistakes(self) -> int:
+        return int((~self.right).sum())
+
+    @property
+    def group_count(self) -> int:
+        return len(np.unique(self.groups))
+
+    @cached_property
+    def scores(self) -> dict[str, Any]:
+        return score(self.labels, self.probabilities, self.classes)
+
+    @cached_property
+    def intervals(self) -> tuple[dict[str, Interval | None], list[Interval | None]]:
+        """Of the overall scores, and of each class's F1."""
+        return score_intervals(self.labels, self.probabilities, self.groups)
+
+    def most_confused(self, most: int = 5) -> list[tuple[str, str, int]]:
+        """Label, prediction and count of the commonest mistakes."""
+        wrong = pd.DataFrame({"label": self.labels, "predicted": self.predicted})[~self.right]
+        pairs = wrong.value_counts().head(most).reset_index().to_numpy()
+        return [(self.classes[label], self.classes[predicted], count) for label, predicted, count in pairs]

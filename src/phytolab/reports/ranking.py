@@ -1,0 +1,168 @@
+"""Configurations that share their splits, ranked and picked on validation scores alone."""
+
+import math
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from phytolab.errors import UserError
+from phytolab.reports.comparisons import SENTENCES, Comparison, compare
+from phytolab.reports.configurations import Configuration, Result
+from phytolab.reports.costs import Cost
+from phytolab.reports.pages import counted, percent, points
+
+COSTS = {"latency_ms": "latency", "megabytes": "size"}
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_mb: float | None = None
+    max_ms: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(limit is None or limit > 0 for limit in (self.max_mb, self.max_ms)):
+            raise UserError(f"A budget must be above zero, not {self}.")
+
+    def __str__(self) -> str:
+        limits = (self.max_mb, "MB"), (self.max_ms, "ms")
+        return " and ".join(f"{limit:g} {unit}" for limit, unit in limits if limit is not None)
+
+    def allows(self, cost: Cost) -> bool:
+        """A cost that is not known is not within a limit."""
+        limits = (cost.megabytes, self.max_mb), (cost.latency_ms, self.max_ms)
+        return all(limit is None or spent <= limit for spent, limit in limits)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`fronts` names the costs for which no other entry is both as good and as cheap."""
+
+    rank: int
+    configuration: Configuration
+    cost: Cost
+    fronts: tuple[str, ...]
+    affordable: bool
+
+
+@dataclass(frozen=True)
+class Ranking:
+    entries: tuple[Entry, ...]
+    budget: Budget
+
+    @property
+    def first(self) -> Result:
+        """One of the runs, for what they all share: the photos, the protocol and the classes."""
+        return self.entries[0].configuration.first
+
+    @property
+    def optimistic(self) -> bool:
+        return bool(self.first.metrics["optimistic"])
+
+    @property
+    def fold_count(self) -> int:
+        return len(self.entries[0].configuration.folds)
+
+    @property
+    def title(self) -> str:
+        protocol = self.first.metrics["protocol"]
+        folds = [str(fold[0].metrics["fold"]) for fold in self.entries[0].configuration.folds]
+        parts = [self.first.data_name, "given split" if protocol == "given" else f"{protocol} protocol"]
+        if not self.first.holds_out:
+            parts.append("nothing held out")
+        elif protocol != "given" or folds != ["0"]:
+            parts.append(f"fold{'s' if len(folds) > 1 else ''} {', '.join(folds)}")
+        return ", ".join(parts) + (" (optimistic)" if self.optimistic else "")
+
+    @property
+    def candidates(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.affordable]
+
+    @property
+    def pick(self) -> Entry | None:
+        return next(iter(self.candidates), None)
+
+    @property
+    def outcome(self) -> str:
+        """What was picked and how it did, in a sentence or two."""
+        if self.pick is None:
+            return f"No configuration is known to fit within {self.budget}."
+        chosen, within = self.pick.configuration, f" within {self.budget}" if str(self.budget) else ""
+        text = ""
+        if len(self.entries) > 1:
+            text = f"{chosen.name} was picked among {len(self.candidates)}{within}, on validation accuracy. "
+        if not self.first.holds_out:
+            return text + "Nothing was held out, so there is no held-out score."
+        text += f"Held-out accuracy: {percent(chosen.mean('accuracy'))}"
+        if chosen.interval:
+            text += f" (95 % interval {points(chosen.interval.low)} to {points(chosen.interval.high)})"
+        return text + (", which is optimistic." if self.optimistic else ".")
+
+    @property
+    def evidence(self) -> str:
+        """What the comparisons come to."""
+        counts = Counter(comparison.verdict for comparison in self.comparisons)
+        return " ".join(
+            sentence.format(counted(counts[verdict], "rival"))
+            for verdict, sentence in SENTENCES.items()
+            if counts[verdict]
+        )
+
+    @property
+    def retrain_command(self) -> str:
+        """The shell command that trains the pick of a search again, for as long as a full run takes."""
+        if (
+            self.pick is None
+            or len(self.entries) == 1
+            or self.pick.configuration.first.status["kind"] != "train"
+        ):
+            return ""
+        result = self.pick.configuration.first
+        epochs = max(result.config["trainer"]["max_epochs"], result.config["full_epochs"])
+        return shlex.join(
+            ["phytolab", "train", "--again", str(result.run.folder.resolve()), f"trainer.max_epochs={epochs}"]
+        )
+
+    @property
+    def has_tradeoff(self) -> bool:
+        return len({(entry.cost.megabytes, entry.cost.multiply_adds) for entry in self.entries}) > 1
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        if self.pick is None or not self.first.holds_out:
+            return []
+        return compare(self.pick.configuration, [e.configuration for e in self.entries if e is not self.pick])
+
+
+def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
+    """One ranking for each set of splits. The largest that is not optimistic comes first."""
+    comparable = defaultdict(list)
+    for configuration in sorted(costs, key=lambda each: (*_merit(each), each.name)):
+        comparable[configuration.splits].append(configuration)
+    rankings = [Ranking(tuple(_entries(each, costs, budget)), budget) for each in comparable.values()]
+    return sorted(rankings, key=_prominence)
+
+
+def _merit(configuration: Configuration) -> tuple[float, float]:
+    """Rounded, so that the order of a sum cannot break a tie that the log loss should."""
+    return -round(configuration.mean("validation", "accuracy"), 9), configuration.mean(
+        "validation", "log_loss"
+    )
+
+
+def _entries(
+    best_first: Sequence[Configuration], costs: Mapping[Configuration, Cost], budget: Budget
+) -> Iterable[Entry]:
+    cheapest = dict.fromkeys(COSTS, math.inf)
+    for place, configuration in enumerate(best_first, 1):
+        cost = costs[configuration]
+        fronts = tuple(name for name in COSTS if getattr(cost, name) < cheapest[name])
+        cheapest |= {name: getattr(cost, name) for name in fronts}
+        yield Entry(place, configuration, cost, fronts, budget.allows(cost))
+
+
+def _prominence(ranking: Ranking) -> tuple[bool, bool, int, str]:
+    """Never by score: scores on different splits do not compare."""
+    runs = sum(len(entry.configuration.results) for entry in ranking.entries)
+    return ranking.optimistic, not ranking.first.holds_out, -runs, ranking.title

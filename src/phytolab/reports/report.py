@@ -1,0 +1,38 @@
+"""`phytolab report`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from phytolab import terminal
+from phytolab.errors import UserError
+from phytolab.reports.ranking import Budget
+from phytolab.reports.run_report import write_run_report
+from phytolab.reports.summary import Summary, show_ranking, summarise
+from phytolab.runs import Run, find_runs
+
+
+def report(
+    folders: Sequence[Path], out: Path | None = None, max_mb: float | None = None, max_ms: float | None = None
+) -> Summary:
+    """Summarise the runs under the folders. A folder that is itself a finished run also gets its report."""
+    budget, runs = Budget(max_mb, max_ms), find_runs(folders)
+    if not runs:
+        raise UserError(
+            f"There is no run in {', '.join(map(str, folders))}. Name a folder that train or fuse wrote."
+        )
+    # Several folders have no place in common, and the first may have a summary of its own.
+    out = out or (folders[0] if len(folders) == 1 else Path())
+    for run in map(Run, folders):
+        if run.done:
+            path = (
+                run.report
+                if os.access(run.folder, os.W_OK)
+                else out / f"report-{run.folder.resolve().name}.html"
+            )
+            terminal.say(f"Report: {write_run_report(run, path)}")
+    summary = summarise(runs, out, budget)
+    show_ranking(summary)
+    if not summary.rankings:
+        raise UserError("None of these runs is finished. Give their command again to finish them.")
+    return summary

@@ -1,0 +1,57 @@
+"""A run's report.html."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from phytolab.evaluation.verdicts import VERDICTS
+from phytolab.reports import run_charts
+from phytolab.reports.charts import chart_uri
+from phytolab.reports.configurations import Result
+from phytolab.reports.costs import cost_of
+from phytolab.reports.methods import describe_protocol, describe_run
+from phytolab.reports.mistakes import worst_mistakes
+from phytolab.reports.pages import write_page
+from phytolab.reports.predictions import SCORE_NAMES, Predictions
+from phytolab.runs import Run
+
+
+def write_run_report(run: Run, path: Path | None = None, machine_is_busy: bool = False) -> Path:
+    """A run that holds nothing out is described by its validation photos, and the page says so."""
+    result = Result.read(run)
+    table = result.table(held_out=result.holds_out)
+    predictions = Predictions.from_table(table, result.metrics["classes"])
+    return write_page(
+        path or run.report,
+        "run.html",
+        result=result,
+        metrics=result.metrics,
+        protocol=describe_protocol(result),
+        methods=describe_run(result),
+        predictions=predictions,
+        score_names=SCORE_NAMES,
+        verdicts=_verdicts(table),
+        charts=_charts(result, predictions),
+        mistakes=worst_mistakes(run, predictions),
+        cost=cost_of(result, machine_is_busy),
+    )
+
+
+def _charts(result: Result, predictions: Predictions) -> dict[str, str]:
+    charts = {
+        "confusion": run_charts.confusion_chart(predictions),
+        "roc": run_charts.roc_chart(predictions),
+        "calibration": run_charts.calibration_chart(predictions, result.metrics["temperature"]),
+        "coverage": run_charts.coverage_chart(predictions),
+    }
+    if (history := result.run.history) is not None:
+        for quantity in "loss", "accuracy":
+            charts[quantity] = run_charts.learning_chart(history, quantity, result.metrics.get("best_epoch"))
+    return {name: chart_uri(axes) for name, axes in charts.items()}
+
+
+def _verdicts(table: pd.DataFrame) -> list[tuple[str, int, float]]:
+    """Each verdict's count of photos, and the accuracy on them."""
+    right = table["label"] == table["predicted"]
+    parts = {verdict: right[table["verdict"] == verdict] for verdict in VERDICTS}
+    return [(verdict, len(part), part.mean()) for verdict, part in parts.items()]

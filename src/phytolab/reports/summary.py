@@ -1,0 +1,127 @@
+"""The summary of many runs: its files, and its ranking in the terminal."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from phytolab import files, terminal
+from phytolab.reports.charts import chart_bytes
+from phytolab.reports.comparisons import describe_test
+from phytolab.reports.configurations import LeftOut, pool
+from phytolab.reports.costs import cost_of, is_at_work
+from phytolab.reports.latex import write_latex
+from phytolab.reports.methods import describe_protocol, describe_ranking
+from phytolab.reports.pages import counted, data_uri, number, points, write_page
+from phytolab.reports.predictions import SCORE_NAMES, Predictions
+from phytolab.reports.ranking import Budget, Entry, Ranking, rank
+from phytolab.reports.run_report import write_run_report
+from phytolab.reports.summary_charts import Chart, ranking_charts, winner_charts
+from phytolab.reports.summary_tables import write_tables
+from phytolab.runs import Run
+
+FIGURES = "summary-figures"
+MOST_PRINTED = 15
+
+
+@dataclass(frozen=True)
+class Summary:
+    out: Path
+    rankings: list[Ranking]
+    left_out: list[LeftOut]
+
+    @property
+    def pick(self) -> Entry | None:
+        """Of the first ranking."""
+        return self.rankings[0].pick if self.rankings else None
+
+    @property
+    def winner(self) -> Run | None:
+        """The pick's first fold and seed: its best would flatter it."""
+        return self.pick.configuration.first.run if self.pick else None
+
+    @property
+    def predictions(self) -> Predictions | None:
+        """The pick's, on the held-out photos of all its folds."""
+        return self.pick.configuration.predictions if self.pick and self.rankings[0].first.holds_out else None
+
+
+def summarise(runs: Sequence[Run], out: Path, budget: Budget | None = None) -> Summary:
+    """Write summary.csv, .html and .tex with their figures into `out`, and the winner's report if it has none."""
+    configurations, left_out = pool(runs)
+    busy = any(is_at_work(job.run) for job in left_out if job.state == "running")
+    costs = {each: cost_of(each.first, busy) for each in terminal.track(configurations, "Measuring latency")}
+    summary = Summary(out, rank(costs, budget or Budget()), left_out)
+
+    write_tables(out, summary.rankings, left_out)
+    if (winner := summary.winner) and not winner.report.exists() and os.access(winner.folder, os.W_OK):
+        write_run_report(winner, machine_is_busy=busy)
+    methods = [describe_ranking(ranking) for ranking in summary.rankings]
+    write_latex(out / "summary.tex", "summary.tex", summary=summary, methods=methods)
+    _write_page(summary, methods)
+    return summary
+
+
+def show_ranking(summary: Summary) -> None:
+    for ranking in summary.rankings:
+        shown = [entry for entry in ranking.entries if entry.rank <= MOST_PRINTED or entry is ranking.pick]
+        columns = "configuration", "runs", "validation %", "held out %", "MB", "ms"
+        terminal.show_table(ranking.title, columns, map(_printed_row, shown))
+        if unshown := len(ranking.entries) - len(shown):
+            terminal.say(f"{unshown} more are in the summary.")
+        terminal.say(f"{ranking.outcome} {ranking.evidence}".strip())
+        if ranking.retrain_command:
+            terminal.say(f"Retrain it in full:\n  {ranking.retrain_command}")
+    if len(summary.rankings) > 1:
+        terminal.say("\nThe tables differ in photos or splits, so they are not ranked against each other.")
+    if summary.left_out:
+        terminal.warn(f"\n{counted(len(summary.left_out), 'job')} left out:")
+    for job in summary.left_out:
+        terminal.warn(f"  {job.run.folder} ({job.state}): {job.cause}")
+    terminal.say(f"\nSummary: {summary.out / 'summary.html'}")
+
+
+def _printed_row(entry: Entry) -> tuple[object, ...]:
+    each = entry.configuration
+    spread = f" ± {points(each.deviation('accuracy'))}" if each.deviation("accuracy") >= 0 else ""
+    scores = points(each.mean("validation", "accuracy")), points(each.mean("accuracy")) + spread
+    costs = number(entry.cost.megabytes, 2), number(entry.cost.latency_ms)
+    return f"{entry.rank}. {each.name}", len(each.results), *scores, *costs
+
+
+def _write_page(summary: Summary, methods: Sequence[str]) -> None:
+    def link(run: Run) -> str:
+        return quote(Path(os.path.relpath(run.report, summary.out)).as_posix()) if run.report.exists() else ""
+
+    for stale in (summary.out / FIGURES).glob("[0-9]*-*.[sp][vd][gf]"):
+        stale.unlink()
+    charts = [
+        [_save(chart, summary, place) for chart in ranking_charts(ranking)]
+        for place, ranking in enumerate(summary.rankings)
+    ]
+    of_winner = winner_charts(summary.predictions) if summary.predictions else ()
+    write_page(
+        summary.out / "summary.html",
+        "summary.html",
+        summary=summary,
+        name=summary.out.resolve().name,
+        charts=charts,
+        winner_charts=[_save(chart, summary, 0) for chart in of_winner],
+        methods=methods,
+        score_names=SCORE_NAMES,
+        link=link,
+        describe_protocol=describe_protocol,
+        describe_test=describe_test,
+    )
+
+
+def _save(chart: Chart, summary: Summary, place: int) -> tuple[str, str, str]:
+    """Write a chart of the ranking at `place` as SVG and PDF, and give what the page needs to show it."""
+    if summary.rankings[place].optimistic:
+        chart.axes.set_title("optimistic", loc="left", size=9, style="italic")
+    contents = {kind: chart_bytes(chart.axes, kind) for kind in ("svg", "pdf")}
+    for kind, content in contents.items():
+        with files.whole(summary.out / FIGURES / f"{place + 1}-{chart.name}.{kind}") as scratch:
+            scratch.write_bytes(content)
+    return data_uri(contents["svg"], "image/svg+xml"), chart.title, chart.caption

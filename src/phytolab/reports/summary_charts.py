@@ -1,0 +1,145 @@
+"""The charts that set configurations side by side."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from phytolab.reports.charts import GREEN, GREY, ORANGE, chart, heat_map, shortened
+from phytolab.reports.configurations import Configuration, varying_keys
+from phytolab.reports.pages import points
+from phytolab.reports.predictions import Predictions
+from phytolab.reports.ranking import COSTS, Ranking
+from phytolab.reports.run_charts import confusion_chart, roc_chart
+
+MOST_ROWS = 20
+MOST_NUMBERED = 15
+COST_LABELS = {"latency_ms": "Latency, ms", "megabytes": "Size, MB"}
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    caption: str
+    axes: Axes
+
+
+def ranking_charts(ranking: Ranking) -> Iterator[Chart]:
+    if len(ranking.entries) > 1 and ranking.first.holds_out:
+        caption = "Held-out accuracy with its 95 % interval, in the order of the validation scores."
+        yield Chart("scores", "Scores", caption, _scores_chart(ranking))
+    if grid := _grid_chart(ranking):
+        yield Chart("grid", "The grid", "Validation accuracy in %.", grid)
+    for cost, name in COSTS.items():
+        if ranking.has_tradeoff and any(cost in entry.fronts for entry in ranking.entries):
+            caption = (
+                "The line is the Pareto front: nothing else is both better and cheaper. Numbers are ranks."
+            )
+            yield Chart(name, f"Accuracy against {name}", caption, _pareto_chart(ranking, cost))
+
+
+def winner_charts(predictions: Predictions) -> Iterator[Chart]:
+    yield Chart(
+        "confusion", "Confusion matrix", "Photos by label and prediction.", confusion_chart(predictions)
+    )
+    yield Chart(
+        "roc", "ROC curves", "Each class against the rest, with its AUROC in %.", roc_chart(predictions)
+    )
+
+
+def _scores_chart(ranking: Ranking) -> Axes:
+    entries = ranking.entries[:MOST_ROWS]
+    rows, shown = range(len(entries)), [entry.configuration for entry in entries]
+    spans = 100 * np.array([each.interval or (math.nan, math.nan) for each in shown])
+    keys = varying_keys(shown)
+    names = [f"{e.rank}. {_values(e.configuration, keys) or e.configuration.name}" for e in entries]
+    with chart("Accuracy, %", size=(4.4, max(2.2, 1 + 0.22 * len(entries)))) as axes:
+        axes.hlines(rows, *spans.T, color=GREEN, linewidth=1.2)
+        axes.plot([100 * each.mean("accuracy") for each in shown], rows, "o", color=GREEN, label="held out")
+        axes.plot([_validation(each) for each in shown], rows, "x", color=ORANGE, label="validation")
+        axes.set_yticks(rows, [shortened(name, 26) for name in names], size=8.5)
+        axes.set_ylim(len(entries) - 0.5, -0.5)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+    return axes
+
+
+def _grid_chart(ranking: Ranking) -> Axes | None:
+    """The first half of the keys that vary spans the rows, and the rest the columns."""
+    configurations = [entry.configuration for entry in ranking.entries]
+    keys = varying_keys(configurations)
+    sides = keys[: (len(keys) + 1) // 2], keys[(len(keys) + 1) // 2 :]
+    cells = {(_values(each, sides[0]), _values(each, sides[1])): each for each in configurations}
+    rows, columns = (sorted({cell[side] for cell in cells}, key=_natural_order) for side in (0, 1))
+    is_grid = len(keys) > 1 and len(cells) == len(configurations) > len(rows) * len(columns) / 2
+    if not is_grid:
+        return None
+    scores = np.full((len(rows), len(columns)), np.nan)
+    for (row, column), each in cells.items():
+        scores[rows.index(row), columns.index(column)] = each.mean("validation", "accuracy")
+    # One diverged job must not wash out the differences among the good ones.
+    low, high = np.nanquantile(scores, [0.1, 1])
+    shades = ((scores - low) / max(high - low, 0.02)).clip(0)
+    size = max(4.4, 1.4 + 0.45 * len(columns)), max(2.8, 1.2 + 0.25 * len(rows))
+    y_label, x_label = (shortened(", ".join(side), 40) for side in sides)
+    with chart(x_label, y_label, size) as axes:
+        texts = np.vectorize(points)(scores)
+        heat_map(axes, shades, [shortened(row) for row in rows], [shortened(name) for name in columns], texts)
+    return axes
+
+
+def _pareto_chart(ranking: Ranking, cost: str) -> Axes:
+    spots = {
+        entry: (getattr(entry.cost, cost), _validation(entry.configuration)) for entry in ranking.entries
+    }
+    front = [entry for entry in spots if cost in entry.fronts]
+    limit = {"latency_ms": ranking.budget.max_ms, "megabytes": ranking.budget.max_mb}[cost]
+    with chart(COST_LABELS[cost], "Validation accuracy, %") as axes:
+        axes.plot(*np.transpose(list(spots.values())), "o", color=GREY)
+        axes.plot(*np.transpose([spots[entry] for entry in front]), "o-", color=GREEN, drawstyle="steps-pre")
+        if ranking.pick:
+            axes.plot(
+                *spots[ranking.pick], "o", color=ORANGE, fillstyle="none", markersize=10, label="picked"
+            )
+        if limit is not None:
+            axes.axvline(limit, color=ORANGE, linestyle=":", linewidth=1.2, label="budget")
+        for entry in spots if len(spots) <= MOST_NUMBERED else front:
+            axes.annotate(
+                str(entry.rank), spots[entry], (-5, 5), textcoords="offset points", ha="right", size=8
+            )
+        axes.margins(0.1)
+        _log_scale_if_wide(axes)
+        axes.legend(loc="lower right")
+    return axes
+
+
+def _log_scale_if_wide(axes: Axes) -> None:
+    low, high = axes.dataLim.intervalx
+    if high > 10 * low > 0:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _validation(configuration: Configuration) -> float:
+    return 100 * configuration.mean("validation", "accuracy")
+
+
+def _values(configuration: Configuration, keys: Sequence[str]) -> str:
+    return ", ".join(configuration.settings.get(key, "default") for key in keys)
+
+
+def _natural_order(values: str) -> list[tuple[float, str]]:
+    """Numbers by size, so that 1e-4 comes before 0.01, and then words."""
+
+    def place(value: str) -> tuple[float, str]:
+        try:
+            return float(value), ""
+        except ValueError:
+            return math.inf, value
+
+    return [place(value) for value in values.split(", ")]

@@ -1,0 +1,109 @@
+"""The summary's figures as CSV: fractions, unrounded, with an empty cell where there is none."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from phytolab import files
+from phytolab.reports.configurations import Configuration, LeftOut, Result, figure, varying_keys
+from phytolab.reports.predictions import SCORE_NAMES
+from phytolab.reports.ranking import COSTS, Entry, Ranking
+
+Row = dict[str, Any]
+
+SCORES = (*SCORE_NAMES, "ece", "log_loss", "mse", "rmse", "mae", "mape", "r2")
+VALIDATION_SCORES = ("accuracy", "macro_f1", "log_loss")
+TIMINGS = ("train_seconds", "inference_ms_per_photo")
+COMPARISON_COLUMNS = (
+    "ranking",
+    "optimistic",
+    "picked",
+    "rival",
+    "gap",
+    "gap_low",
+    "gap_high",
+    "p",
+    "adjusted_p",
+    "verdict",
+)
+
+
+def write_tables(out: Path, rankings: Sequence[Ranking], left_out: Sequence[LeftOut]) -> None:
+    """summary.csv has a row per configuration and summary-runs.csv one per run; both list the jobs left out."""
+    entries = [(ranking, entry) for ranking in rankings for entry in ranking.entries]
+    keys = varying_keys([entry.configuration for _, entry in entries])
+    others = [
+        {"configuration": job.settings, "state": job.state, "folder": str(job.run.folder), "error": job.cause}
+        for job in left_out
+    ]
+    pooled = [_pooled_row(ranking, entry, keys) for ranking, entry in entries]
+    single = [_run_row(r, e.configuration, result) for r, e in entries for result in e.configuration.results]
+    _write(out / "summary.csv", pd.DataFrame(pooled + others, dtype=object))
+    _write(out / "summary-runs.csv", pd.DataFrame(single + others, dtype=object))
+    files.write_csv(out / "summary-comparisons.csv", COMPARISON_COLUMNS, _comparison_rows(rankings))
+
+
+def _pooled_row(ranking: Ranking, entry: Entry, keys: Sequence[str]) -> Row:
+    each = entry.configuration
+    low, high = each.interval or (None, None)
+    return {
+        "rank": entry.rank,
+        "configuration": each.name,
+        "state": "done",
+        "runs": len(each.results),
+        "val_accuracy": each.mean("validation", "accuracy"),
+        "accuracy": each.mean("accuracy"),
+        "accuracy_std": each.deviation("accuracy"),
+        "accuracy_low": low,
+        "accuracy_high": high,
+        **{
+            column: value
+            for name in SCORES
+            for column, value in ((name, each.mean(name)), (f"{name}_std", each.deviation(name)))
+        },
+        **{f"val_{name}": each.mean("validation", name) for name in VALIDATION_SCORES},
+        **vars(entry.cost),
+        **{name: each.mean("timings", name) for name in TIMINGS},
+        **{f"pareto_{name}": cost in entry.fronts for cost, name in COSTS.items()},
+        "picked_among": len(ranking.candidates) if entry is ranking.pick else None,
+        **_protocol(ranking),
+        **{key: each.settings.get(key) for key in keys if key != "protocol"},
+        "folder": str(each.first.run.folder),
+        "error": "",
+    }
+
+
+def _run_row(ranking: Ranking, configuration: Configuration, result: Result) -> Row:
+    return {
+        "configuration": configuration.name,
+        "state": "done",
+        "fold": result.metrics["fold"],
+        "seed": result.config["seed"],
+        **{f"val_{name}": figure(result.metrics, "validation", name) for name in VALIDATION_SCORES},
+        **{name: figure(result.metrics, name) for name in SCORES},
+        **{name: figure(result.metrics, "timings", name) for name in TIMINGS},
+        **_protocol(ranking),
+        "folder": str(result.run.folder),
+        "error": "",
+    }
+
+
+def _protocol(ranking: Ranking) -> Row:
+    return {
+        "ranking": ranking.title,
+        "protocol": ranking.first.metrics["protocol"],
+        "optimistic": ranking.optimistic,
+    }
+
+
+def _comparison_rows(rankings: Sequence[Ranking]) -> Iterator[Sequence[object]]:
+    for ranking in rankings:
+        for each in ranking.comparisons:
+            names = ranking.title, ranking.optimistic, each.chosen.name, each.rival.name
+            yield *names, each.gap.value, *each.gap.interval, each.gap.p_value, each.adjusted_p, each.verdict
+
+
+def _write(path: Path, table: pd.DataFrame) -> None:
+    files.write_csv(path, table.columns, table.where(table.notna(), None).itertuples(index=False))
