@@ -240,11 +240,9 @@ def test_other_files_say_how_to_save_the_table(read, name, message):
         read(b"\xd0\xcf\x11\xe0", name=name)
 
 
-def test_a_table_is_also_looked_for_in_the_root(read):
-    root = read(FORMS["ids"]).root
-    assert index(root, Path("labels.csv")).entries == CLEAN
-    with pytest.raises(UserError, match="no label table"):
-        index(root, Path("absent.csv"))
+def test_a_missing_table_is_named(tmp_path):
+    with pytest.raises(UserError, match=r"no label table .*absent\.csv"):
+        index(make(tmp_path, PHOTOS), tmp_path / "absent.csv")
 
 
 @pytest.mark.parametrize("limit", ["MAX_TABLE_BYTES", "MAX_CELLS"])

@@ -19,15 +19,13 @@ _FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#N
 
 def read_table(root: Path, paths: list[str], table: Path, columns: Columns) -> Listing:
     """Label those of `paths`, the photos under `root`, that the table names."""
-    if not table.exists() and (root / table).is_file():
-        table = root / table
     photos = PhotoNames(paths)
     rows = read_rows(table, photos.names_photo)
     if not any(any(map(photos.names_photo, row.cells)) for row in rows):
         last = f"its last row is {some(rows[-1].cells)[:80]!r}" if rows else "it is empty"
         raise UserError(
             f"No row of {table} names a photo under {root}: {last}, and one photo is {paths[0]!r}. "
-            "Check data.root and data.labels."
+            "Check that the table belongs to this folder."
         )
     reading, notes = _split_or_folds(understand(table, rows, photos, columns), columns)
 
@@ -107,7 +105,7 @@ def _entry_maker(
         if others:
             raise UserError(
                 f"{table}, line {row.line}: {row[reading.path]!r} could be {some([path, *others])}. "
-                "Write the photo's whole path, or point data.root at the one folder that is meant."
+                "Write the photo's whole path, or give only the one folder that is meant."
             )
         # A photo without a group is related to no other.
         group = None if reading.group is None else tidy(row[reading.group]) or path

@@ -23,9 +23,7 @@ def index(root: Path, labels: Path | None = None, columns: Columns = Columns()) 
         )
         raise UserError(f"{root} {problem}. Name the folder that holds the photos.")
     if labels is None and columns != Columns():
-        raise UserError(
-            "data.columns names the columns of a label table. Give the table too: data.labels=TABLE."
-        )
+        raise UserError("Columns are named, but no label table is. Add data.labels=TABLE.")
     paths = photos_under(root)
     if not paths:
         raise UserError(

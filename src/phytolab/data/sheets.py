@@ -35,7 +35,7 @@ class Row:
 def read_rows(table: Path, names_photo: Callable[[str], bool]) -> list[Row]:
     """The rows that are not empty, from the sheet or with the separator that makes cells name photos."""
     if not table.is_file():
-        raise UserError(f"There is no label table {table}. data.labels names a CSV or .xlsx file.")
+        raise UserError(f"There is no label table {table}. Give the path of a CSV or .xlsx file.")
     if table.stat().st_size > MAX_TABLE_BYTES:
         raise UserError(
             f"{table} is above the limit of {MAX_TABLE_BYTES // 10**6} MB. Drop the columns not needed."
