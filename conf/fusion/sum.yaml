@@ -1,6 +1,6 @@
 # Both kinds of feature projected to one width and summed, with a learned alpha.
 defaults:
-  - override /classifier: dense
+  - override /classifier@_global_.classifier: dense
 
 name: sum
 width: 128

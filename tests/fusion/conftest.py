@@ -1,14 +1,9 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
 from phytolab.fusion.pipeline import Part
 from phytolab.fusion.settings import FusionSettings
-
-CONF = Path(__file__).parents[2] / "conf"
+from phytolab.jobs.composition import composer, resolve
 
 
 @pytest.fixture(scope="session")
@@ -16,10 +11,9 @@ def fusion_settings():
     """The shipped config groups, with overrides as a user would type them."""
 
     def build(*overrides):
-        with initialize_config_dir(str(CONF), version_base=None):
-            config = compose("fuse", list(overrides))
-        groups = {name: OmegaConf.to_container(config[name]) for name in ("features", "fusion", "classifier")}
-        return FusionSettings(**groups, seed=config.seed)
+        with composer("fuse", again=None) as configs:
+            config = resolve(configs.compose(list(overrides)))
+        return FusionSettings(**{key: config[key] for key in FusionSettings.model_fields})
 
     return build
 

@@ -12,7 +12,7 @@ from phytolab.fusion.pipeline import build_pipeline, fit_calibrated
 HANDCRAFTED = 4
 QUICK_SUM = ("fusion=sum", "fusion.steps=40", "fusion.width=16")
 FOREST = ("classifier=random_forest", "classifier.n_estimators=5")
-XGBOOST = ("classifier=xgboost", "classifier.n_estimators=10")
+XGBOOST = ("classifier=xgboost", "classifier.n_estimators=10", "classifier.colsample_bytree=1")
 
 
 def stored(pipeline, handcrafted=HANDCRAFTED):

@@ -33,8 +33,15 @@ def test_a_photo_that_is_a_quarter_blue_fills_the_expected_bins():
     pixels[:2] = (0, 0, 255)
     filled = {name: share for name, share in colour(pixels, bins=4).items() if share}
     assert filled == {
-        **{"red_0": 0.25, "red_3": 0.75, "green_0": 1, "blue_0": 0.75, "blue_3": 0.25},
-        **{"hue_0": 0.75, "hue_2": 0.25, "saturation_3": 1, "value_3": 1},
+        "red_0": 0.25,
+        "red_3": 0.75,
+        "green_0": 1,
+        "blue_0": 0.75,
+        "blue_3": 0.25,
+        "hue_0": 0.75,
+        "hue_2": 0.25,
+        "saturation_3": 1,
+        "value_3": 1,
     }
 
 

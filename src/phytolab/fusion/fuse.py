@@ -41,8 +41,8 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
     timings = {"train_seconds": time.perf_counter() - start}
 
     graph = to_onnx(pipeline, vectors.handcrafted)
-    model = replace(backbone, fused=pack(features.handcrafted, features.deep, graph))
-    head = FusedHead(model.fused or {})
+    fused = pack(features.handcrafted, features.deep, graph)
+    model, head = replace(backbone, fused=fused), FusedHead(fused)
     timings |= _photo_timings(head, vectors, validation)
 
     columns = names(features.handcrafted, model.preprocess.size)
@@ -75,9 +75,7 @@ def learn(
             landmarks = min(svm.landmarks, len(train.labels))
             pipeline.set_params(classifier__landmarks=landmarks)
             choices |= {"kernel": "nystroem", "landmarks": landmarks}
-            say(
-                f"Over {svm.exact_up_to:,} training photos: the kernel is approximated with {landmarks:,} of them."
-            )
+            say(f"Over {svm.exact_up_to:,} training photos: the kernel is approximated at rank {landmarks}.")
     return fit_calibrated(pipeline, train), choices
 
 

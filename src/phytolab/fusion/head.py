@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from phytolab.files import require_format
 from phytolab.fusion.handcrafted import BLOCKS, measure
-from phytolab.parallel import cores
+from phytolab.onnx_session import open_session
 
 FORMAT = 1
 BATCH = 1024
@@ -27,11 +26,7 @@ class FusedHead:
         stored = fused["features"]["handcrafted"]
         self.handcrafted = {block: stored[block] for block in BLOCKS if block in stored}
         self.uses_network: bool = fused["features"]["deep"]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = cores()
-        # Idle threads that spin would take the cores from the network, which runs between two calls.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(fused["onnx"], options, ["CPUExecutionProvider"])
+        self._session = open_session(fused["onnx"])
 
     def infer(self, pixels: np.ndarray, embeddings: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Logits, and the embeddings that verdicts are given on.

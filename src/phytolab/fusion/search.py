@@ -67,7 +67,7 @@ def _sample(labels: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _loss(pipeline: Pipeline, validation: Part) -> float:
-    """Log loss at the best temperature. Accuracy would tie on a few hundred photos, or turn on a single one."""
+    """Log loss at the best temperature. On a few hundred photos, accuracy would tie or turn on one."""
     if hasattr(pipeline, "predict_proba"):
         logits = np.log(pipeline.predict_proba(validation.vectors).clip(LEAST_PROBABILITY))
     else:

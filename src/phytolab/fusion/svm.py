@@ -12,7 +12,7 @@ from phytolab.parallel import in_threads
 
 
 class RbfSvm(ClassifierMixin, BaseEstimator):
-    """Each class against the rest. Either way it is fitted, margins are kernel(x, anchors_) @ coef_ + intercept_.
+    """Each class against the rest. Exact or not, margins are kernel(x, anchors_) @ coef_ + intercept_.
 
     `gamma` is in units of 1 / (the features' total variance), so one grid suits any weighting.
     `landmarks` is the rank of the approximation, or None for the exact kernel.
