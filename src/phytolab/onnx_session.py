@@ -14,6 +14,4 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = cores()
     # Idle threads that spin would take the cores from the decoder, which runs between two calls.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # On x86 without VNNI the faster int8 kernel saturates, and would not give what export measured.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

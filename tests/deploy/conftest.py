@@ -1,14 +1,14 @@
-"""A web server on the loopback, and a headless Chromium the size of a phone."""
+"""Bundles of the shared runs, a web server on the loopback, and a browser the size of a phone."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
+import pandas as pd
 import pytest
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page
 
 
 class Site(ThreadingHTTPServer):
@@ -35,16 +35,42 @@ def serve() -> Iterator[Callable[[Path], Site]]:
         site.stop()
 
 
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if found is None:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
-
-
 @pytest.fixture
 def phone(browser: Browser) -> Iterator[Page]:
     with browser.new_context(viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True) as context:
         yield context.new_page()
+
+
+@pytest.fixture(scope="session")
+def exported(phytolab, tmp_path_factory):
+    def export(run, *options):
+        folder = tmp_path_factory.mktemp("bundles") / "bundle"
+        phytolab("export", run.folder, "--out", folder, *options)
+        return folder
+
+    return export
+
+
+@pytest.fixture(scope="session")
+def bundle(exported, trained):
+    """As `export` makes it by default. Copy it before changing it."""
+    return exported(trained)
+
+
+@pytest.fixture(scope="session")
+def fused_bundle(exported, fused):
+    return exported(fused, "--precision", "float")
+
+
+@pytest.fixture
+def assert_reproduces(phytolab, tmp_path):
+    """Checks that a model gives a run's own predictions, on its held-out photos or else its validation photos."""
+
+    def check(model, run):
+        expected = run.validation if run.predictions is None else run.predictions
+        phytolab("predict", model, *(run.root / path for path in expected["path"]), "--out", tmp_path / "p.csv")
+        found = pd.read_csv(tmp_path / "p.csv").drop(columns="path")
+        assert list(found) == ["predicted", "confidence", "verdict", *(f"p_{c}" for c in run.metrics["classes"])]
+        pd.testing.assert_frame_equal(found, expected[list(found)], atol=1e-4, check_dtype=False)
+
+    return check

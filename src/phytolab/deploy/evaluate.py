@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phytolab import files
-from phytolab.data.decode import Unreadable
+from phytolab.data.decode import MAX_UNREADABLE_SHARE, Unreadable
 from phytolab.data.layouts import index
 from phytolab.data.listing import PARTS, Columns, Entry, Listing, class_key, some
 from phytolab.deploy import predict
@@ -20,7 +20,6 @@ from phytolab.evaluation.verdicts import UNFAMILIAR, VERDICTS
 from phytolab.terminal import say, show_table, track, warn
 
 FORMAT = 1
-MAX_UNREADABLE_SHARE = 0.05
 METRICS, PREDICTIONS = FILES = ("metrics.json", "predictions.csv")
 
 

@@ -1,5 +1,6 @@
 """A network as an ONNX graph, in float and in two kinds of int8."""
 
+import copy
 import logging
 import tempfile
 import warnings
@@ -32,6 +33,9 @@ class _WithEmbeddings(torch.nn.Module):
 
 def float_graph(network: Network, size: int) -> bytes:
     """From the uint8 `pixels` of one photo to its `logits` and `embeddings`."""
+    network = copy.deepcopy(network)
+    # Broadcast three values at a time, normalising would take a third of a small network's time.
+    network.mean, network.std = network.mean.repeat(size, 1), network.std.repeat(size, 1)
     with _quiet():
         program = torch.onnx.export(
             _WithEmbeddings(network).eval(),

@@ -1,0 +1,155 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from phytolab.deploy import graphs
+from phytolab.deploy.bundle import read_bundle
+from phytolab.deploy.comparison import Comparison
+from phytolab.deploy.predictor import Predictor
+from phytolab.models.architectures import Architecture, build
+from phytolab.models.checkpoint import load_model
+from phytolab.models.network import infer
+from phytolab.onnx_session import open_session
+from phytolab.runs import Run
+
+
+def card(bundle):
+    return (bundle / "MODEL_CARD.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def wrong_graph(trained):
+    """The graph of the trained network with its classes in another order."""
+    model = load_model(trained.checkpoint)
+    model.network.head.weight.data = model.network.head.weight.data.roll(1, 0)
+    return graphs.float_graph(model.network, model.preprocess.size)
+
+
+def test_a_float_bundle_of_a_fused_run_gives_its_predictions_and_verdicts(assert_reproduces, fused_bundle, fused):
+    assert_reproduces(fused_bundle, fused)
+
+
+def test_the_default_bundle_is_int8_and_close_to_its_run(bundle, trained):
+    assert read_bundle(bundle).precision == "int8"
+    expected = trained.predictions
+    found = [p for _, p in Predictor.load(bundle).predict_many(trained.root / path for path in expected["path"])]
+    gaps = np.abs([list(p.probabilities.values()) for p in found] - expected.filter(regex="^p_").to_numpy())
+    assert 0 < gaps.mean() < 0.02
+    assert np.mean([p.verdict for p in found] == expected["verdict"]) > 0.85
+
+
+def test_the_card_gives_the_data_protocol_scores_and_precision(bundle, trained):
+    text = card(bundle)
+    assert f"**{100 * trained.metrics['accuracy']:.1f} %**" in text
+    assert "Protocol `grouped`, fold 0" in text
+    assert "**int8** was kept" in text
+    for name, scores in trained.metrics["per_class"].items():
+        assert f"| {name} | {scores['support']} | {100 * scores['precision']:.1f} %" in text.replace("\\", "")
+
+
+def test_a_bundle_holds_no_path_and_no_photo_name(bundle, fused_bundle, trained, tmp_path_factory):
+    private = [tmp_path_factory.getbasetemp(), sys.prefix, Path(graphs.__file__).parent, ".jpg"]
+    for file in (*bundle.iterdir(), *fused_bundle.iterdir()):
+        assert [text for text in private if str(text).encode() in file.read_bytes()] == []
+
+
+@pytest.mark.skipif(not shutil.which("sha256sum"), reason="no sha256sum on PATH")
+def test_the_checksums_are_those_of_sha256sum(bundle):
+    subprocess.run(["sha256sum", "--check", "--strict", "--quiet", "SHA256SUMS"], cwd=bundle, check=True)
+
+
+@pytest.mark.parametrize("name", ["bundle.json", "model.onnx", "head.onnx", "verdicts.json", "SHA256SUMS"])
+@pytest.mark.parametrize("damage", ["missing", "cut", "changed"])
+def test_a_damaged_bundle_gets_a_clear_error(phytolab, fused_bundle, leaves, tmp_path, name, damage):
+    file = shutil.copytree(fused_bundle, tmp_path / "bundle") / name
+    content = file.read_bytes()
+    if damage == "missing":
+        file.unlink()
+    else:
+        file.write_bytes(content[: len(content) // 2] if damage == "cut" else content.replace(b"4", b"5"))
+    (line,) = phytolab("predict", file.parent, leaves, fails=True).output.splitlines()
+    assert "is damaged" in line
+    assert name in line
+
+
+def test_a_newer_bundle_asks_for_an_upgrade(phytolab, leaves, tmp_path):
+    (tmp_path / "bundle.json").write_text(json.dumps({"format": 2}))
+    assert "Upgrade phytolab" in phytolab("predict", tmp_path, leaves, fails=True).output
+
+
+def test_export_fails_and_writes_nothing_if_the_graph_disagrees(phytolab, trained, wrong_graph, tmp_path, monkeypatch):
+    monkeypatch.setattr(graphs, "float_graph", lambda *_: wrong_graph)
+    assert "disagrees" in phytolab("export", trained.folder, "--out", tmp_path / "out", fails=True).output
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "kept"), [(["int8_graph"], "int8-weights"), (["int8_graph", "int8_weights_graph"], "float")]
+)
+def test_a_precision_that_loses_accuracy_is_not_kept(exported, trained, wrong_graph, monkeypatch, spoilt, kept):
+    for name in spoilt:
+        monkeypatch.setattr(graphs, name, lambda *_: wrong_graph)
+    folder = exported(trained)
+    assert read_bundle(folder).precision == kept
+    assert "int8 was not kept: it lost" in card(folder)
+
+
+@pytest.mark.parametrize(("lost", "gained", "beyond"), [(2, 0, False), (3, 0, True), (9, 4, False), (12, 4, True)])
+def test_a_loss_counts_only_beyond_noise(lost, gained, beyond):
+    changed = lost + gained
+    assert bool(Comparison(500, 450, lost, gained, changed, 0, 500).flaw) == beyond
+
+
+def test_a_final_model_exports_from_photos_that_have_moved(phytolab, assert_reproduces, tiny, leaves, tmp_path):
+    photos, run, out = shutil.copytree(leaves, tmp_path / "photos"), Run(tmp_path / "run"), tmp_path / "out"
+    min(photos.iterdir()).rename(photos / "<b>a|b")
+    phytolab("train", *tiny, "fold=none", "preprocess=median_clahe", f"data.root={photos}", f"output_dir={run.folder}")
+    moved = photos.rename(tmp_path / "moved")
+    assert "--photos" in phytolab("export", run.folder, "--out", out, fails=True).output
+
+    phytolab("export", run.folder, "--out", out, "--photos", moved, "--precision", "float")
+
+    moved.rename(photos)
+    assert_reproduces(out, run)
+    assert "no photo was held out" in card(out)
+    assert r"| \<b\>a\|b |" in card(out)
+
+
+def test_a_run_on_handcrafted_features_needs_no_network(phytolab, assert_reproduces, exported, trained, tmp_path):
+    options = ("features=colour", "classifier=decision_tree", "logger=csv")
+    phytolab("fuse", f"run={trained.folder}", *options, f"output_dir={tmp_path / 'run'}")
+    folder = exported(run := Run(tmp_path / "run"))
+    assert not (folder / "model.onnx").exists()
+    assert_reproduces(folder, run)
+
+
+def test_a_deformable_pyramid_exports_and_int8_weights_are_a_third_of_the_size():
+    torch.manual_seed(0)
+    options = {"pretrained": False, "pyramid": "deformable", "levels": (1, 3, 6)}
+    network = build(Architecture(family="timm", name="test_efficientnet", **options), classes=3, size=128)
+    pixels = np.random.default_rng(0).integers(256, size=(4, 128, 128, 3), dtype=np.uint8)
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter += 0.01 * torch.randn_like(parameter)  # the offsets start at zero
+        for _ in range(3):
+            network(torch.tensor(pixels))
+    expected = infer(network, pixels[:1])[1]
+
+    plain = graphs.float_graph(network, 128)
+    small = graphs.int8_weights_graph(plain)
+
+    for graph, tolerance in ((plain, 1e-4), (small, 0.05), (graphs.int8_graph(plain, pixels), 0.2)):
+        (found,) = open_session(graph).run(["embeddings"], {"pixels": pixels[:1]})
+        assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
+    assert len(small) < len(plain) / 3
+
+
+def test_export_never_writes_over_a_run_or_among_the_photos(phytolab, trained, leaves):
+    for out, message in [(trained.folder, "did not write"), (trained.checkpoint, "is a file"), (leaves, "among")]:
+        assert message in phytolab("export", trained.folder, "--out", out, fails=True).output

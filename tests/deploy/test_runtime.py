@@ -1,0 +1,57 @@
+"""Bundles in a Python that has what requirements-runtime.txt lists, and nothing else."""
+
+import json
+import subprocess
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+import phytolab
+
+LINES = (Path(__file__).parents[2] / "requirements-runtime.txt").read_text(encoding="utf-8").splitlines()
+ALWAYS = [line for line in LINES[: LINES.index("")] if not line.startswith("#")]
+ALL = [line for line in LINES if line and not line.startswith("#")]
+
+
+def install(requirements, folder):
+    """Link the installed packages that pip would fetch for these requirements."""
+    for requirement in map(Requirement, requirements):
+        if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
+            found = distribution(requirement.name)
+            assert found.version in requirement.specifier
+            for name in {file.parts[0] for file in found.files} - {"..", "__pycache__"}:
+                if not (folder / name).exists():
+                    (folder / name).symlink_to(found.locate_file(name))
+            install(found.requires or (), folder)
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    def create(requirements):
+        (packages := tmp_path / "packages").mkdir()
+        (packages / "phytolab").symlink_to(phytolab.__path__[0])
+        install(requirements, packages)
+        # -I and -S leave Python with its standard library alone.
+        start = f"import sys; sys.path.append({str(packages)!r}); from phytolab.cli import main; main()"
+        command = [sys.executable, "-I", "-S", "-c", start]
+        return lambda *arguments: subprocess.run([*command, *arguments], capture_output=True, text=True)
+
+    return create
+
+
+def test_a_bundle_needs_only_the_first_few_packages_and_a_run_says_what_it_needs(runtime, bundle, trained, leaves):
+    command, photo = runtime(ALWAYS), min(leaves.glob("*/*"))
+    result = command("predict", bundle, photo)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert photo.name in result.stdout
+    assert "needs PyTorch, which is not installed" in command("predict", trained.folder, photo).stderr
+
+
+def test_a_fused_bundle_is_evaluated_without_torch(runtime, fused_bundle, fused, leaves, tmp_path):
+    fused.predictions[["path", "label"]].to_excel(labels := tmp_path / "labels.xlsx", index=False)
+    result = runtime(ALL)("evaluate", fused_bundle, leaves, "--labels", labels, "--out", tmp_path / "out")
+    assert result.returncode == 0, result.stderr
+    assert json.loads((tmp_path / "out" / "metrics.json").read_bytes())["confusion"] == fused.metrics["confusion"]
