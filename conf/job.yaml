@@ -1,6 +1,7 @@
 # What `train` and `fuse` share. docs/configuration.md explains every key.
 defaults:
   - _self_
+  - launcher: null
 
 data:
   root: null

@@ -19,6 +19,8 @@ from phytolab.errors import UserError, did_you_mean
 from phytolab.jobs.overrides import PATH_KEYS, dotted_keys, key_of, literal, quoted
 from phytolab.runs import Run
 
+_LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}
+
 
 @dataclass(frozen=True)
 class Composer:
@@ -38,6 +40,10 @@ class Composer:
             yield
         except MissingConfigException as error:
             group, _, value = (error.missing_cfg_file or "").rpartition("/")
+            if group == "hydra/launcher" and (extra := _LAUNCHER_EXTRAS.get(value)):
+                raise UserError(
+                    f"This launcher needs the {extra} extra. In phytolab's checkout: pip install '.[{extra}]'"
+                ) from None
             options = list(error.options or ())
             choices = f" It is one of {', '.join(options)}.{did_you_mean(value, options)}" if options else ""
             raise UserError(f"There is no {group}={value}.{choices}") from None

@@ -29,6 +29,9 @@ def launch(
         config = hydra.compose(overrides)
         swept = _swept_keys(hydra, config, overrides)
         multirun |= config.hydra.mode == RunMode.MULTIRUN
+        multirun |= config.hydra.runtime.choices["hydra/launcher"] != "basic"  # only a sweep uses one
+        if "launcher" in swept:
+            raise UserError("A sweep has one launcher.")
         if swept and not multirun:
             raise UserError(f"{swept[0]} has several values. Add -m to run them all.")
         if show:

@@ -15,6 +15,7 @@ from phytolab.errors import UserError, cause_of
 from phytolab.jobs import display
 from phytolab.jobs.composition import Composer, resolve
 from phytolab.jobs.job import Job, execute, identity
+from phytolab.jobs.launchers import as_worker, run_jobs
 from phytolab.jobs.overrides import key_of, quoted
 from phytolab.jobs.tracking import show_sync
 from phytolab.jobs.work import refuse_among_photos
@@ -24,6 +25,7 @@ from phytolab.runs import Run, find_runs
 from phytolab.training.process import keep_freed_memory, quieten_libraries, release_memory
 
 NAME_LENGTH = 80
+_PLACE_KEYS = ("output_dir", "launcher")
 
 
 def run_single(verb: str, config: dict[str, Any], typed: list[str]) -> None:
@@ -51,19 +53,20 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
         *(item for item in overrides if key_of(item) != "output_dir"),
         f"output_dir={quoted(str(folder))}",
     ]
-    with hydra.explaining(overrides):
-        batches = hydra.hydra.multirun(
-            hydra.name, _Task(verb, swept), overrides, with_log_configuration=False
-        )
-    causes = [result.return_value for batch in batches for result in batch]
 
+    def launch() -> list[str | None]:
+        with hydra.explaining(overrides):
+            batches = hydra.hydra.multirun(
+                hydra.name, _Task(verb, swept), overrides, with_log_configuration=False
+            )
+        return [result.return_value for batch in batches for result in batch]
+
+    unfinished = run_jobs(config, folder, launch)
     show_ranking(summarise(find_runs([folder]), folder))
     show_sync(folder)
     terminal.say(f"Sweep: {folder}")
-    if failed := [cause for cause in causes if cause]:
-        raise UserError(
-            f"{len(failed)} of {len(causes)} jobs failed. The same output_dir tries only those again."
-        )
+    if unfinished:
+        raise UserError(unfinished)
 
 
 @dataclass(frozen=True)
@@ -73,19 +76,21 @@ class _Task:
     verb: str
     swept: list[str]
 
+    @as_worker()
     def __call__(self, config: DictConfig) -> str | None:
         _prepare_process()
-        overrides = [item for item in HydraConfig.get().overrides.task if key_of(item) != "output_dir"]
+        overrides = [item for item in HydraConfig.get().overrides.task if key_of(item) not in _PLACE_KEYS]
         swept = {key_of(item): item.partition("=")[2] for item in overrides if key_of(item) in self.swept}
         title = " ".join(f"{key}={value}" for key, value in swept.items())
-        terminal.say(f"\nJob {HydraConfig.get().job.num + 1}: {title}")
+        name = f"Job {HydraConfig.get().job.num + 1}"
+        terminal.say(f"\n{name}: {title}")
         try:
             plain = resolve(config)
             sweep = Path(plain["output_dir"])
             job = Job(
                 self.verb, plain | {"output_dir": str(_folder(sweep, plain, swept))}, overrides, swept, sweep
             )
-            terminal.say(("" if execute(job) else "Finished already. ") + display.headline(job.run))
+            terminal.say(f"{name}: {'' if execute(job) else 'Finished already. '}{display.headline(job.run)}")
         except Exception as error:
             if os.environ.get("PHYTOLAB_DEBUG"):
                 traceback.print_exc()
