@@ -18,7 +18,8 @@ def measure(photos: str, scratch: str) -> str:
     if status:
         sys.exit("The audit failed.")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, {peak / 1e9:.2f} GB"
+    cpu = usage.ru_utime + usage.ru_stime
+    return f"{time.perf_counter() - start:.1f} s, {cpu:.1f} s of CPU, {peak / 1e9:.2f} GB"
 
 
 if __name__ == "__main__":

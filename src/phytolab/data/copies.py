@@ -5,11 +5,11 @@ Landmarks vote for the few pictures that have landmarks like them, and only thos
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import coo_array
+from scipy.spatial import KDTree
 
 from phytolab.data.landmarks import Landmarks, find_landmarks, rough_warp
 from phytolab.data.overlay import grey, same_picture
@@ -17,11 +17,13 @@ from phytolab.parallel import in_threads
 from phytolab.terminal import track
 
 # Part of the cache key: raise it with any change here, in `landmarks` or in `overlay`.
-VERSION = 1
+VERSION = 2
 
 DIMENSIONS = 24
 NEIGHBOURS = 5
-LEAVES_SEARCHED = 24
+LEAF_SIZE = 64
+# The search may miss many a nearest neighbour, since a few of a copy's landmarks are enough to name it.
+SLACK = 10
 MIN_VOTES = 1.5
 SUSPECTS = 3
 SAMPLE = 2000
@@ -57,19 +59,20 @@ def find_copies(pictures: Sequence[np.ndarray]) -> list[set[int]]:
 
 def _suspects(landmarks: list[Landmarks], among: list[int], voters: list[int]) -> list[tuple[int, int]]:
     """Each picture's likeliest copies, as pairs, the likeliest first."""
-    looks = _shortened([landmarks[place] for place in among])
+    tree = KDTree(_shortened([landmarks[place] for place in among]), LEAF_SIZE)
     owners = np.repeat(among, [len(landmarks[place].points) for place in among]).astype(np.int32)
-    cv2.setRNGSeed(0)
-    tree = cv2.flann.Index(looks, {"algorithm": 1, "trees": 1})  # 1: a randomised k-d tree
 
     def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found, distances = tree.knnSearch(looks[rows], NEIGHBOURS + 1, params={"checks": LEAVES_SEARCHED})
+        distances, found = tree.query(tree.data[rows], NEIGHBOURS + 1, eps=SLACK)
         # A landmark's vote counts as far as its neighbour stands out from the next best.
-        return owners[found[:, :-1]].ravel(), (1 - distances[:, :-1] / (distances[:, -1:] + 1e-9)).ravel()
+        weights = 1 - (distances[:, :-1] / (distances[:, -1:] + 1e-9)) ** 2
+        return owners[found[:, :-1]].ravel(), weights.astype(np.float32).ravel()
 
-    asking = np.flatnonzero(np.isin(owners, voters))
+    # In the tree's own order, each search finds its leaves still in the processor's cache.
+    asking = tree.indices[np.isin(owners[tree.indices], voters)]
     batches = np.array_split(asking, len(asking) // BATCH + 1)
-    named, weights = map(np.concatenate, zip(*in_threads(search, batches), strict=True))
+    answers = track(in_threads(search, batches), "Matching landmarks", len(batches))
+    named, weights = map(np.concatenate, zip(*answers, strict=True))
     votes = coo_array((weights, (np.repeat(owners[asking], NEIGHBOURS), named)), shape=(len(landmarks),) * 2)
     return _best_pairs((votes + votes.T).tocoo())
 
@@ -85,4 +88,4 @@ def _shortened(landmarks: list[Landmarks]) -> np.ndarray:
     """All the looks, along the few directions in which they differ most."""
     sample = np.vstack([marks.unhanded() for marks in landmarks[:SAMPLE]])
     directions = np.linalg.eigh(np.cov(sample.T))[1][:, -DIMENSIONS:].astype(np.float32)
-    return np.vstack([marks.unhanded() @ directions for marks in landmarks])
+    return np.vstack([marks.unhanded() @ directions for marks in landmarks], dtype=float)

@@ -21,7 +21,8 @@ WEAK_SHORTCUT, STRONG_SHORTCUT = 0.15, 0.3
 _AGAINST_SHORTCUT = {
     DAY: "Photograph every class on several days, and several classes on each. Until then, test on photos "
     "from other days with `phytolab evaluate`, or give the day as the `group` column of a label table.",
-    CAMERA: "Photograph every class with every camera, or test on photos from another with `phytolab evaluate`.",
+    CAMERA: "Photograph every class with every camera. Until then, test on photos from another camera with "
+    "`phytolab evaluate`.",
     SIZE: "The classes probably come from different sources, or were cropped differently. Resizing leaves "
     "traces that a model can learn, so collect them the same way, or test on photos from another source.",
     BORDER: "If the border shows background, photograph every class against the same ones, and check the "
@@ -116,7 +117,7 @@ def _labels(table: pd.DataFrame) -> Iterator[Finding]:
             True,
             f"The same photo is under two labels: {first.iloc[0]} and {first.iloc[1]}"
             + (f", and {others:,} more like them." if others else "."),
-            "Decide which label is right, and remove the photo from the other class. `images.csv` lists them.",
+            "Decide which label is right, and remove the other copy. `images.csv` lists them all.",
         )
 
 
@@ -138,16 +139,16 @@ def _groups(table: pd.DataFrame) -> Iterator[Finding]:
         yield Finding(
             "groups",
             True,
-            f"{count:,} photos were taken with hardly a pause, so their chains of bursts were cut into groups "
-            "that may share a leaf.",
+            f"{count:,} photos were taken with hardly a pause, so their chains of bursts were cut into "
+            "groups that may share a leaf.",
             "If you know which plant each photo shows, give that as the `group` column of a label table.",
         )
     if count := table.duplicated("related", keep=False).sum():
         yield Finding(
             "groups",
             False,
-            f"{count:,} of {len(table):,} photos have a copy, another crop or a burst in the set, which leaves "
-            f"{table['related'].nunique():,} independent groups.",
+            f"{count:,} of {len(table):,} photos have a copy, another crop or a burst in the set. "
+            f"Unrelated groups: {table['related'].nunique():,}.",
             "Keep the default `protocol=grouped`, and give the number of groups beside the number of photos. "
             "For other tools, split by the `group` column of `images.csv`.",
         )
@@ -157,9 +158,10 @@ def _shortcuts(shortcuts: list[Shortcut], labels: pd.Series) -> Iterator[Finding
     for shortcut in shortcuts:
         cue, advice = shortcut.cue, _AGAINST_SHORTCUT[shortcut.cue]
         if shortcut.strength >= WEAK_SHORTCUT:
+            fit = f"{shortcut.fitted:,} of {len(labels):,} labels, and " if shortcut.fitted else ""
             text = (
-                f"The {cue} alone predicts {shortcut.fitted:,} of {len(labels):,} labels, and "
-                f"{_percent(shortcut.accuracy)} on unseen groups; the largest class is {_percent(shortcut.majority)}."
+                f"The {cue} alone predicts {fit}{_percent(shortcut.accuracy)} in unseen groups,"
+                f" against {_percent(shortcut.majority)} for the largest class."
             )
             yield Finding("shortcuts", shortcut.strength >= STRONG_SHORTCUT, text, advice)
         if cue in (DAY, CAMERA) and (confined := _confined(shortcut.values, labels)):

@@ -21,8 +21,9 @@ class Shortcut:
     cue: str
     values: pd.Series
     """The cue's value for each row of the photo table."""
-    fitted: int
-    """Photos that the rule gets right when it is made from all of them."""
+    fitted: int | None
+    """Photos that the rule gets right when it is made from all of them. None for a cue cut into boxes at
+    will, since more boxes always fit better."""
     accuracy: float
     """The share it gets right when it is made without the photo's own group."""
     majority: float
@@ -75,7 +76,7 @@ def _sizes(widths: pd.Series, heights: pd.Series) -> pd.Series:
 
 def _shades(colours: np.ndarray) -> pd.Series:
     """Colours sorted into boxes by lightness, red against green, and yellow against blue."""
-    steps = int(np.clip(np.cbrt(len(colours) / PHOTOS_PER_VALUE).round(), 2, 8))
+    steps = int(np.clip(np.cbrt(len(colours) / PHOTOS_PER_VALUE), 2, 6))
     red, green, blue = colours.round().T
     boxes = np.zeros(len(colours), int)
     for axis in (red + green + blue, red - green, red + green - 2 * blue):
@@ -101,4 +102,5 @@ def _judged(cue: str, values: pd.Series, labels: np.ndarray, groups: np.ndarray)
     accuracy = sum(right(folds != fold, folds == fold) for fold in range(FOLDS)) / len(labels)
     majority = np.bincount(labels).max() / len(labels)
     chance = np.sqrt(majority * (1 - majority) / len(np.unique(groups)))
-    return Shortcut(cue, values, right(everything, everything), accuracy, majority, chance)
+    fitted = right(everything, everything) if cue in (DAY, CAMERA) else None
+    return Shortcut(cue, values, fitted, accuracy, majority, chance)
