@@ -3,7 +3,8 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -74,7 +75,8 @@ def audit(photos: Path, /, *, out: Path = Path("audit"), labels: Labels = None, 
     from phytolab.data.photo_set import Source
     from phytolab.reports.audit import audit
 
-    audit(Source(photos, labels, _columns(column)), out)
+    with _table_keys_as_flags():
+        audit(Source(photos, labels, _columns(column)), out)
 
 
 @app.command(sort_key=4)
@@ -162,7 +164,22 @@ def evaluate(model: Path, photos: Path, /, *, out: Path, labels: Labels = None, 
     """
     from phytolab.deploy.evaluate import evaluate
 
-    evaluate(model, photos, out, labels, _columns(column))
+    with _table_keys_as_flags():
+        evaluate(model, photos, out, labels, _columns(column))
+
+
+@app.command(sort_key=8)
+def dashboard(sweep: Path, /) -> None:
+    """Send a sweep's summary to W&B, and build a workspace for it there.
+
+    Parameters
+    ----------
+    sweep
+        The sweep's folder.
+    """
+    from phytolab.jobs.dashboard import dashboard
+
+    dashboard(sweep)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -185,6 +202,17 @@ def main() -> None:
     # As an exception, so that a stopped job cleans up and records it as it does for Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.exit(run(sys.argv[1:]))
+
+
+@contextmanager
+def _table_keys_as_flags() -> Iterator[None]:
+    """The indexer's messages name config keys, and the verbs without Hydra take flags in their place."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(
+            str(error).replace("data.columns.", "--column ").replace("data.labels=", "--labels ")
+        ) from None
 
 
 def _columns(pairs: Sequence[str]) -> "Columns":

@@ -81,7 +81,7 @@ class _Task:
         _prepare_process()
         overrides = [item for item in HydraConfig.get().overrides.task if key_of(item) not in _PLACE_KEYS]
         swept = {key_of(item): item.partition("=")[2] for item in overrides if key_of(item) in self.swept}
-        title = " ".join(f"{key}={value}" for key, value in swept.items())
+        title = " ".join(f"{key}={value}" for key, value in swept.items()) or self.verb
         name = f"Job {HydraConfig.get().job.num + 1}"
         terminal.say(f"\n{name}: {title}")
         try:

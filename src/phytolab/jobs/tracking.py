@@ -1,8 +1,11 @@
 """One W&B run per job: online for a user who has logged in, offline otherwise, and never a prompt."""
 
+import json
 import os
 import shlex
+import shutil
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +17,19 @@ from phytolab.jobs.settings import LoggerSettings
 from phytolab.runs import Run
 
 CONNECT_SECONDS = 20
+UPLOAD_SECONDS = 300
+REPEATS = ("fold", "seed")  # what the runs of one configuration differ in
+_OFFLINE_RUNS = "wandb/offline-run-*"
+_PRIVATE: dict[str, Any] = {
+    "console": "off",
+    "disable_git": True,
+    "disable_code": True,
+    "x_disable_meta": True,
+    "x_disable_stats": True,
+    "x_disable_machine_info": True,
+    "x_save_requirements": False,
+}
+_unreachable: set[str] = set()  # projects; a sweep waits for the server once and not in every job
 
 
 class Tracker:
@@ -24,22 +40,32 @@ class Tracker:
         self.logger: WandbLogger | None = None
 
     def __enter__(self) -> Self:
-        if self.settings.name == "wandb":
-            status = self.run.status
-            # A resumed job keeps its id, so that its curves carry on; one that starts afresh does not.
-            resumed = self.run.last_checkpoint.exists() and status.get("wandb_id")
-            self.run.update_status(wandb_id=(run_id := resumed or uuid.uuid4().hex[:12]))
-            config = self.run.config | {"configuration": status["configuration"]}
-            session = start(
-                self.settings, self.run.folder, self.sweep, status["kind"], id=run_id, config=config
-            )
-            session.define_metric("*", step_metric="epoch")
-            self.logger = WandbLogger(experiment=session)
+        if self.settings.name != "wandb":
+            return self
+        run, status = self.run, self.run.status
+        resumed = run.last_checkpoint.exists()
+        # A resumed job keeps its id, so that its curves carry on; one that starts afresh does not.
+        run_id = (resumed and status.get("wandb_id")) or uuid.uuid4().hex[:12]
+        # Kept in the status, so that a dashboard finds the runs of a sweep that has been moved.
+        group = (resumed and status.get("wandb_group")) or (self.sweep and _group_of(self.sweep))
+        run.update_status(wandb_id=run_id, wandb_group=group)
+        config = run.config | _coordinates(status)
+        session = start(self.settings, run.folder, id=run_id, group=group, job_type=status["kind"], config=config)
+        self.logger = WandbLogger(experiment=session)
+        session.define_metric("*", step_metric="epoch")
+        if resumed and (history := run.history) is not None:
+            # An offline run starts empty, and an online one lacks what a kill kept from being sent.
+            sent = session.summary.get("epoch", 0)
+            for scores in history[history["epoch"] > sent].to_dict("records"):
+                session.log(scores)
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
-        if self.logger:
-            self.logger.experiment.finish(exit_code=int(kind is not None))
+        if self.logger and kind is None:
+            self.logger.experiment.finish()
+        elif self.logger:
+            with suppress(Exception):  # a signal also ends W&B's own process, whose error would hide the cause
+                self.logger.experiment.finish(exit_code=1)
 
     def log_results(self) -> None:
         if not self.logger:
@@ -47,79 +73,98 @@ class Tracker:
         import wandb
 
         session, metrics = self.logger.experiment, self.run.metrics
-        scores, classes = metrics if "accuracy" in metrics else metrics["validation"], metrics["classes"]
-        part = "held_out" if scores is metrics else "validation"
+        part = scored_part(metrics)
+        scores, classes = metrics if part == "held_out" else metrics["validation"], metrics["classes"]
         per_class = [{"class": name, **figures} for name, figures in scores["per_class"].items()]
+        rows = [list(row.values()) for row in per_class]
         confusion = [[name, *row] for name, row in zip(classes, scores["confusion"], strict=True)]
         session.log(
             {
-                f"{part}/per_class": wandb.Table(
-                    list(per_class[0]), [list(row.values()) for row in per_class]
-                ),
+                f"{part}/per_class": wandb.Table(list(per_class[0]), rows),
                 f"{part}/confusion": wandb.Table(["label", *(f"as {name}" for name in classes)], confusion),
             }
         )
         summary = _numbers(metrics["validation"], "validation/") | _numbers(metrics["timings"])
         summary |= {key: metrics[key] for key in ("parameters", "multiply_adds", "protocol", "optimistic")}
-        if scores is metrics:
+        if part == "held_out":
             summary |= _numbers({key: metrics[key] for key in metrics["validation"]}, "held_out/")
         session.summary.update(summary)
         if self.settings.upload_checkpoint:
             session.log_artifact(self.run.checkpoint, name=f"model-{session.id}", type="model")
 
 
-def start(settings: LoggerSettings, folder: Path, sweep: Path | None, kind: str, **options: Any) -> Any:
-    """Open a W&B run whose files lie in `folder`. The caller finishes it."""
+def start(settings: LoggerSettings, folder: Path, **options: Any) -> Any:
+    """Open the W&B run of `folder`, in place of any offline one that is there. The caller finishes it."""
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     os.environ.setdefault("WANDB_SILENT", "true")
     import wandb
 
     def init(**mode: Any) -> Any:
-        private = wandb.Settings(
-            console="off",
-            disable_git=True,
-            disable_code=True,
-            x_disable_meta=True,
-            x_disable_stats=True,
-            x_save_requirements=False,
-            init_timeout=CONNECT_SECONDS,
-        )
         return wandb.init(
             project=settings.project,
             entity=settings.entity,
             dir=folder,
             name=folder.name,
-            group=group_of(sweep) if sweep else None,
-            job_type=kind,
             reinit="create_new",
-            settings=private,
+            settings=wandb.Settings(init_timeout=CONNECT_SECONDS, finish_timeout=UPLOAD_SECONDS, **_PRIVATE),
             **mode,
             **options,
         )
 
+    for earlier in folder.glob(_OFFLINE_RUNS):
+        shutil.rmtree(earlier)
     asked = os.environ.get("WANDB_MODE", "online")
-    if not settings.offline and asked == "online":
+    if not settings.offline and asked == "online" and settings.project not in _unreachable:
         try:
             if wandb.login(prompt=False, verify=False):
                 terminal.say(
-                    f"Logging online to the W&B project {settings.project}; logger.offline=true keeps it here."
+                    f"Logging online to the W&B project {settings.project}; WANDB_MODE=offline keeps it here."
                 )
                 return init(mode="online", resume="allow")
         except wandb.Error as error:
-            terminal.warn(f"W&B could not be reached, so this run is logged offline: {error}")
+            wandb.teardown()  # or the attempt keeps the run's id in use
+            _unreachable.add(settings.project)
+            terminal.warn(f"W&B could not be reached, so logging is offline from here on: {error}")
     return init(mode="disabled" if asked == "disabled" else "offline")
-
-
-def group_of(sweep: Path) -> str:
-    """Two sweeps whose folders have the same name stay apart."""
-    return f"{sweep.name}-{digest(str(sweep.resolve()))[:6]}"
 
 
 def show_sync(folder: Path) -> None:
     """How to send the offline runs at or under `folder`."""
-    for pattern in ("wandb/offline-run-*", "*/wandb/offline-run-*"):
-        if any(folder.glob(pattern)):
-            terminal.say(f"W&B logged offline. To upload: wandb sync {shlex.quote(str(folder))}/{pattern}")
+    patterns = [pattern for pattern in (_OFFLINE_RUNS, f"*/{_OFFLINE_RUNS}") if any(folder.glob(pattern))]
+    if paths := " ".join(f"{shlex.quote(str(folder))}/{pattern}" for pattern in patterns):
+        terminal.say(f"W&B logged offline. To upload: wandb sync {paths}")
+
+
+def scored_part(metrics: dict[str, Any]) -> str:
+    """What the names of a run's tables start with. A final model holds nothing out."""
+    return "held_out" if "accuracy" in metrics else "validation"
+
+
+def axis_name(key: str) -> str:
+    """To W&B a dot means a level of the config."""
+    return key.replace(".", "_")
+
+
+def _coordinates(status: dict[str, Any]) -> dict[str, Any]:
+    """The job's place in its sweep: a readable name to group folds by, and a value for each swept key."""
+    swept = status["swept"]
+    words = [f"{key}={value}" for key, value in swept.items() if key not in REPEATS]
+    return {
+        "configuration": " ".join([*words, status["configuration"][:6]]),
+        "swept": {axis_name(key): _number_or_text(value) for key, value in swept.items()},
+    }
+
+
+def _number_or_text(typed: str) -> float | str:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(typed), int | float):
+            return value
+    return typed
+
+
+def _group_of(sweep: Path) -> str:
+    """Two sweeps whose folders have the same name stay apart."""
+    return f"{sweep.name}-{digest(str(sweep.resolve()))[:6]}"
 
 
 def _numbers(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,0 +1,127 @@
+"""`phytolab dashboard`: a sweep's summary as a W&B run of its own, and a workspace over all its runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import wandb
+import wandb_workspaces.reports.v2 as panels
+import wandb_workspaces.workspaces as views
+
+from phytolab import files, terminal
+from phytolab.data.cache import digest
+from phytolab.errors import UserError
+from phytolab.jobs import tracking
+from phytolab.jobs.settings import LoggerSettings, check
+from phytolab.reports.summary import FIGURES, summarise
+from phytolab.runs import Run, find_runs
+
+CURVES = ("train_loss", "val_loss", "train_accuracy", "val_accuracy", "val_macro_f1", "lr")
+RANKING = "sweep/ranking"
+_TABLES = {RANKING: "summary.csv", "sweep/runs": "summary-runs.csv"}
+_PRIVATE_COLUMNS = ("folder", "error")  # an error may name photos
+
+
+def dashboard(sweep: Path) -> None:
+    sweep = sweep.resolve()
+    runs = find_runs([sweep])
+    logged = [run for run in runs if run.done and run.status.get("wandb_group")]
+    if not logged:
+        raise UserError(f"There is no finished job of a sweep with logger=wandb in {sweep}.")
+    settings = _destination(logged)
+    summarise(runs, sweep)  # latency is measured here, once the jobs are over
+    group = _groups(logged)[0]
+    with tracking.start(settings, sweep, id=digest(group)[:12], group=group, job_type="summary") as session:
+        _log_summary(session, sweep)
+        online, entity = session.settings.mode == "online", session.entity
+    tracking.show_sync(sweep)
+    if not online:
+        raise UserError(
+            "A workspace cannot be made offline. Run `wandb login`, unset WANDB_MODE, and try again."
+        )
+    view = workspace(logged, entity, settings.project)
+    try:
+        terminal.say(f"Dashboard: {view.save().url}")
+    except Exception as error:  # its transport's errors have no public class
+        raise UserError(f"W&B did not save the workspace: {error}") from None
+
+
+def workspace(runs: Sequence[Run], entity: str, project: str) -> views.Workspace:
+    """Nothing is sent until it is saved."""
+    statuses, groups = [run.status for run in runs], _groups(runs)
+    swept = dict.fromkeys(key for status in statuses for key in status["swept"])
+    parts = sorted({tracking.scored_part(run.metrics) for run in runs})
+    trained = any(status["kind"] == "train" for status in statuses)
+    sections = {
+        "Configurations": [_against_latency(), _parallel_coordinates(list(swept)), _table(RANKING)],
+        "Curves": [_curve(name) for name in CURVES if trained],
+        "Classes": [_table(f"{part}/{name}") for part in parts for name in ("per_class", "confusion")],
+    }
+    return views.Workspace(
+        entity=entity,
+        project=project,
+        name=f"Sweep {groups[0].encode('ascii', 'replace').decode()}",  # W&B refuses symbols in this name
+        sections=[views.Section(name, shown, is_open=True) for name, shown in sections.items() if shown],
+        settings=views.WorkspaceSettings(x_axis="epoch", max_runs=len(runs) + 1),
+        runset_settings=views.RunsetSettings(filters=views.And(views.Metric("Group").isin(groups))),
+    )
+
+
+def _curve(name: str) -> panels.LinePlot:
+    return panels.LinePlot(
+        title=name,
+        x="epoch",
+        y=[name],
+        groupby=panels.Config("configuration"),
+        groupby_aggfunc="mean",
+        groupby_rangefunc="minmax",
+    )
+
+
+def _parallel_coordinates(swept: Sequence[str]) -> panels.ParallelCoordinatesPlot:
+    column = panels.ParallelCoordinatesPlotColumn
+    settings = [column(panels.Config(f"swept.{tracking.axis_name(key)}"), key) for key in swept]
+    results = [column(panels.SummaryMetric(name)) for name in ("parameters", "validation/accuracy")]
+    return panels.ParallelCoordinatesPlot(columns=settings + results, title="Settings and validation accuracy")
+
+
+def _against_latency() -> panels.CustomChart:
+    """From the summary's table, so that a point is a configuration with its folds pooled."""
+    return panels.CustomChart(
+        query={"summaryTable": {"tableKey": RANKING}},
+        chart_name="wandb/scatter/v0",
+        chart_fields={"x": "latency_ms", "y": "val_accuracy"},
+        chart_strings={"title": "Validation accuracy against latency"},
+    )
+
+
+def _table(name: str) -> panels.WeavePanelSummaryTable:
+    return panels.WeavePanelSummaryTable(table_name=name)
+
+
+def _log_summary(session: Any, sweep: Path) -> None:
+    artifact = wandb.Artifact(f"summary-{session.id}", type="summary")
+    for key, name in _TABLES.items():
+        rows = pd.read_csv(
+            sweep / name,
+            usecols=lambda column: column not in _PRIVATE_COLUMNS,
+            converters={"configuration": files.from_cell},
+        )
+        table = wandb.Table(list(rows), rows.astype(object).where(rows.notna(), None).values.tolist())
+        artifact.add(table, Path(name).stem)
+        session.log({key: table})
+    artifact.add_dir(str(sweep / FIGURES), FIGURES)
+    session.log_artifact(artifact)
+
+
+def _destination(runs: Sequence[Run]) -> LoggerSettings:
+    """To ask for a dashboard is to ask for W&B's server, also for a sweep that was logged offline."""
+    loggers = [check(LoggerSettings, run.config["logger"] | {"offline": False}) for run in runs]
+    if len({(logger.entity, logger.project) for logger in loggers}) > 1:
+        raise UserError("These runs were logged to several W&B projects. Name the folder of one sweep.")
+    return loggers[0]
+
+
+def _groups(runs: Sequence[Run]) -> list[str]:
+    return sorted({run.status["wandb_group"] for run in runs})
