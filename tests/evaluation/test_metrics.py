@@ -24,9 +24,8 @@ def test_scores_match_scikit_learn(classes):
     precision, recall, f1, support = sk.precision_recall_fscore_support(labels, predicted, zero_division=0)
     specificity = np.array([sk.recall_score(labels != c, predicted != c) for c in range(classes)])
     auroc = sk.roc_auc_score(truth, probabilities, average=None)
-    per_class = dict(
-        precision=precision, recall=recall, f1=f1, specificity=specificity, auroc=auroc, support=support
-    )
+    per_class = {"precision": precision, "recall": recall, "f1": f1, "support": support}
+    per_class |= {"specificity": specificity, "auroc": auroc}
     overall = {
         "accuracy": sk.accuracy_score(labels, predicted),
         "macro_precision": precision.mean(),
@@ -53,9 +52,8 @@ def test_scores_match_scikit_learn(classes):
 def test_a_class_without_photos_is_undefined_and_not_zero():
     scores = score(np.array([0, 0, 1]), np.array([[0.8, 0.1, 0.1], [0.6, 0.3, 0.1], [0.2, 0.7, 0.1]]), "abc")
 
-    assert scores["per_class"]["c"] == dict(
-        f1=None, precision=None, recall=None, specificity=1, auroc=None, support=0
-    )
+    undefined = dict.fromkeys(("f1", "precision", "recall", "auroc"))
+    assert scores["per_class"]["c"] == undefined | {"specificity": 1, "support": 0}
     assert scores["macro_f1"] == scores["macro_recall"] == scores["auroc"] == 1
 
 

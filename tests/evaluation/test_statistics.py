@@ -54,7 +54,7 @@ def test_one_split_with_one_seed_is_a_cluster_robust_t_test():
 
 
 def fold_gaps(random: np.random.Generator, handicap: float) -> np.ndarray:
-    """Five-fold cross-validation of two nearest-centre models, each on its own features of the same photos."""
+    """Five folds of two nearest-centre models, each on its own features of the same photos."""
     labels, folds = np.arange(200) % 2, np.arange(200) // 40
     features = (
         random.normal(size=(2, 200, 20)) + np.reshape([0.3, 0.3 - handicap], (2, 1, 1)) * labels[:, None]
@@ -114,6 +114,15 @@ def test_intervals_match_scipy_resampling_the_groups():
 
     found = [overall["accuracy"], overall["macro_f1"], overall["auroc"], per_class[0]]
     assert np.transpose(found) == pytest.approx(np.array(expected.confidence_interval), abs=0.02)
+
+
+def test_a_resample_that_misses_a_class_does_not_score_it_zero():
+    groups = np.concatenate([np.arange(80), np.repeat([80, 81], 10)])
+    labels, predicted = (groups >= 80).astype(int), (groups >= 76).astype(int)
+
+    _, (_, rare) = score_intervals(labels, np.eye(2)[predicted], groups)
+
+    assert rare.low > 0.5
 
 
 def test_copies_do_not_narrow_an_interval():

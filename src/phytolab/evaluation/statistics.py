@@ -96,7 +96,9 @@ def score_intervals(
     tallies = [truth & called, truth, called, placements * truth, placements * ~truth]
     hits, support, calls, above, below = np.split(_resample(np.hstack(tallies), groups), len(tallies), axis=1)
 
-    rates = class_rates(hits, support, calls)
+    # A resample that happens to miss all of a class's groups says nothing about that class.
+    missed = (support == 0) & truth.any(axis=0)
+    rates = {name: np.where(missed, np.nan, rate) for name, rate in class_rates(hits, support, calls).items()}
     # DeLong's linear form of the AUROC, which spares ranking the photos again for each resample.
     observed = ratio((placements * truth).sum(axis=0), truth.sum(axis=0))
     aurocs = ratio(above, support) + ratio(below, support.sum(axis=1, keepdims=True) - support) - observed

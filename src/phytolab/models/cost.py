@@ -9,8 +9,8 @@ from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-LEAST_PASSES = 6
-LEAST_SECONDS = 0.2
+ROUNDS = 5
+ROUND_SECONDS = 0.04
 
 
 def multiply_adds(network: nn.Module, size: int) -> int:
@@ -23,22 +23,25 @@ def multiply_adds(network: nn.Module, size: int) -> int:
 
 
 def latency_ms(predict: Callable[[torch.Tensor], object], size: int) -> float:
-    """Milliseconds for one photo on one CPU thread: the fastest pass, since other work only ever adds time."""
+    """Milliseconds for one photo on one CPU thread, in the fastest of a few rounds."""
     if isinstance(predict, nn.Module):
         predict = _for_inference(predict)
     photo, threads = _photo(size), torch.get_num_threads()
-    seconds: list[float] = []
     torch.set_num_threads(1)
     try:
-        # The first pass is left out of the sum: it sets the kernels up.
-        while len(seconds) < LEAST_PASSES or sum(seconds[1:]) < LEAST_SECONDS:
-            start = time.perf_counter()
-            with torch.inference_mode():
-                predict(photo)
-            seconds.append(time.perf_counter() - start)
+        with torch.inference_mode():
+            return 1000 * min(_seconds_per_pass(predict, photo) for _ in range(ROUNDS))
     finally:
         torch.set_num_threads(threads)
-    return 1000 * min(seconds)
+
+
+def _seconds_per_pass(predict: Callable[[torch.Tensor], object], photo: torch.Tensor) -> float:
+    """In CPU time, which leaves out the turns that other programs take."""
+    start, passes = time.process_time(), 0
+    while (spent := time.process_time() - start) < ROUND_SECONDS or not passes:
+        predict(photo)
+        passes += 1
+    return spent / passes
 
 
 def _for_inference(network: nn.Module) -> nn.Module:

@@ -63,7 +63,7 @@ def heat_map(
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=8.5)
     for axis, names in (axes.yaxis, rows), (axes.xaxis, columns):
-        step = -(-len(names) // MOST_TICKS)
+        step = -(-len(names) // MOST_TICKS) if texts is None else 1
         axis.set_ticks(range(0, len(names), step), names[::step])
     if len(columns) * max(map(len, columns)) > 40:
         for label in axes.get_xticklabels():
@@ -83,6 +83,7 @@ def chart_bytes(axes: Axes, file_format: str) -> bytes:
         figure.savefig(
             buffer, format=file_format, metadata={"Date" if file_format == "svg" else "CreationDate": None}
         )
+    figure.set_layout_engine("none")  # laid out once, however many formats follow
     return buffer.getvalue()
 
 

@@ -52,7 +52,12 @@ class Result:
         name, fusion = self.config["model"]["name"], self.metrics.get("fusion")
         if not fusion:
             return name
-        return f"{fusion['features']} features{f' of {name}' * bool(fusion['deep_features'])}, {fusion['classifier']}"
+        source = f" of {name}" if self.uses_network else ""
+        return f"{fusion['features']} features{source}, {fusion['classifier']}"
+
+    @property
+    def uses_network(self) -> bool:
+        return self.metrics["multiply_adds"] > 0
 
     @property
     def data_name(self) -> str:

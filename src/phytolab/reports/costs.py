@@ -37,9 +37,9 @@ def cost_of(result: Result, machine_is_busy: bool = False) -> Cost:
         (folder / "ms").write_text(str(_measure_ms(result.run.checkpoint)))
 
     latency = math.nan
-    if not machine_is_busy or entry_path("latency", key).is_dir():
+    if not machine_is_busy or entry_path("cpu-latency", key).is_dir():
         with suppress(UserError):  # a run may have been shared without its checkpoint
-            latency = float((cached("latency", key, measure) / "ms").read_text())
+            latency = float((cached("cpu-latency", key, measure) / "ms").read_text())
     return Cost(parameters, multiply_adds, BYTES_PER_PARAMETER * parameters / 1e6, latency)
 
 

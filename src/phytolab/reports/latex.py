@@ -29,7 +29,7 @@ ESCAPES = str.maketrans(
 
 
 def write_latex(path: Path, template: str, **context: Any) -> None:
-    """Render one of `templates/`, in which ((* *)) holds statements and ((( ))) values. Every value is escaped."""
+    """Render one of `templates/`, where ((* *)) holds a statement and ((( ))) a value, which is escaped."""
     loader = jinja2.PackageLoader("phytolab.reports")
     environment = jinja2.Environment(
         *("((*", "*))", "(((", ")))", "((=", "=))"),

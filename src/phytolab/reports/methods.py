@@ -14,8 +14,8 @@ MOST_LISTED = 7
 PROTOCOLS = {
     "grouped": (
         "Grouped protocol.",
-        "Copies, crops and bursts of one leaf were kept on one side of the split. The held-out photos decided "
-        "nothing: every choice was made on separate validation photos.",
+        "Related photos, such as copies, crops and bursts, form a group, and no group is on both sides of "
+        "the split. The held-out photos decided nothing: every choice was made on separate validation ones.",
     ),
     "given": (
         "Given split.",
@@ -24,13 +24,13 @@ PROTOCOLS = {
     ),
     "random": (
         "Random protocol.",
-        "Photos were split without regard to copies and bursts, so one leaf can be on both sides. Expect less "
-        "on new plants; protocol=grouped shows how much less.",
+        "Photos were split without regard to copies and bursts, so one leaf can be on both sides. Expect "
+        "less on new plants; protocol=grouped shows how much less.",
     ),
     "paper": (
         "These figures are optimistic.",
         "The paper protocol makes altered copies of every photo before it splits them, and reports the best "
-        "epoch. The model has seen most leaves that it is scored on, so the figures say little about new ones.",
+        "epoch. The model is scored on leaves that it has seen, so the figures say little about new ones.",
     ),
 }
 NOTHING_HELD_OUT = (
@@ -38,6 +38,8 @@ NOTHING_HELD_OUT = (
     "A final model holds no photos out. Its validation photos tuned it, so figures on them are optimistic: "
     "quote those of a k-fold run with the same settings.",
 )
+BOOTSTRAP = "Intervals are 95 % bootstrap intervals over groups of photos."
+CORRECTED = "Intervals are 95 % t intervals over the folds, with the Nadeau-Bengio correction."
 MONITORS = {"val_loss": "loss", "val_accuracy": "accuracy", "val_macro_f1": "macro F1"}
 FEATURES = {"fused": "handcrafted and deep"}
 FUSIONS = {"concat": "weighted concatenation", "anova": "ANOVA F weights", "sum": "a learned weighted sum"}
@@ -50,7 +52,7 @@ def describe_protocol(result: Result) -> tuple[str, str]:
 
 
 def describe_run(result: Result) -> str:
-    return " ".join([*_sentences([result]), "Intervals are 95 % bootstrap intervals over groups of photos."])
+    return " ".join([*_sentences([result]), BOOTSTRAP])
 
 
 def describe_ranking(ranking: Ranking) -> str:
@@ -58,13 +60,10 @@ def describe_ranking(ranking: Ranking) -> str:
     if len(ranking.entries) > 1:
         within = f", and the best within {ranking.budget} was picked" if str(ranking.budget) else ""
         sentences.append(
-            f"{len(ranking.entries)} configurations were ranked by mean validation accuracy{within}."
+            f"The {len(ranking.entries)} configurations were ranked by mean validation accuracy{within}."
         )
     if ranking.first.holds_out:
-        method = "t intervals over the folds, with the Nadeau-Bengio correction"
-        sentences.append(
-            f"Intervals are 95 % {method if ranking.fold_count > 1 else 'bootstrap intervals over groups of photos'}."
-        )
+        sentences.append(CORRECTED if ranking.fold_count > 1 else BOOTSTRAP)
     if ranking.comparisons:
         sentences.append(describe_test(ranking.comparisons[0].chosen))
     return " ".join(sentences)
@@ -76,12 +75,11 @@ def _sentences(results: Sequence[Result]) -> list[str]:
     fused = [result for result in results if result.status["kind"] == "fuse"]
     configs, versions = [result.config for result in results], results[0].status["versions"]
     seeds = sorted({config["seed"] for config in configs})
-    tables = len({str(stages) for config in configs if (stages := config["model"].get("stages"))})
+    networks = [result.config["model"] for result in results if result.uses_network]
     return [
         _split(results),
         f"Photos were resized to {_either(configs, _preparation)}.",
-        f"The network was {_either(configs, lambda config: _network(config, tables == 1))}"
-        + (f", with {tables} different stage tables." if tables > 1 else "."),
+        *([_networks(networks)] if networks else []),
         *([_training(trained)] if trained else []),
         *([_fusion(fused)] if fused else []),
         f"Runs used seed{'s' * (len(seeds) > 1)} {_listed(map(str, seeds), 'and')}, "
@@ -90,34 +88,26 @@ def _sentences(results: Sequence[Result]) -> list[str]:
 
 
 def _split(results: Sequence[Result]) -> str:
-    first = results[0]
-    plan, protocol, used = (
-        first.config["split"],
-        first.metrics["protocol"],
-        len({each.split for each in results}),
-    )
-    photos = first.photos.total() // (1 + plan["copies"] * (protocol == "paper"))
-    opening = f"The {photos:,} photos of {len(first.metrics['classes'])} classes"
-    held = (
-        "each was held out in turn"
-        if used == plan["folds"]
-        else f"{used} of them {'was' if used == 1 else 'were'} held out"
-    )
-    folds = f"split into {plan['folds']} stratified folds"
+    first, used = results[0], len({result.split for result in results})
+    plan, protocol, photos = first.config["split"], first.metrics["protocol"], first.photos
+    originals = photos.total() // (1 + plan["copies"] if protocol == "paper" else 1)
+    opening = f"The {originals:,} photos of {len(first.metrics['classes'])} classes"
     if not first.holds_out:
-        return f"{opening} were all used, {first.photos['val']:,} of them for validation; none was held out."
+        return f"{opening} were all used, {photos['val']:,} of them for validation; none was held out."
+    folds = f"split into {plan['folds']} stratified folds"
+    held = "one was held out" if used == 1 else f"{used} were held out in turn"
     if protocol == "paper":
         return (
-            f"{opening} were enlarged with {counted(plan['copies'], 'augmented copy', 'augmented copies')} each and "
+            f"{opening} each got {counted(plan['copies'], 'augmented copy', 'augmented copies')} and were "
             f"then {folds}; {held} and also served for validation, so the scores are optimistic."
         )
     how = {
-        "grouped": f"were {folds} that keep each group of related photos whole; {held}",
-        "random": f"were {folds} without regard to related photos; {held}",
-        "given": f"came with their own split; {counted(used, 'part')} of it {'was' if used == 1 else 'were'} held out",
+        "grouped": f"were {folds} that keep each group of related photos whole",
+        "random": f"were {folds} without regard to related photos",
+        "given": "came already split into parts",
     }[protocol]
-    share = first.photos["val"] / (first.photos["train"] + first.photos["val"])
-    return f"{opening} {how}. Of the other photos, {100 * share:.0f} % served for validation."
+    share = photos["val"] / (photos["train"] + photos["val"])
+    return f"{opening} {how}; {held}. Of the other photos, {100 * share:.0f} % served for validation."
 
 
 def _preparation(config: Config) -> str:
@@ -130,23 +120,35 @@ def _preparation(config: Config) -> str:
     return _listed(steps, "and")
 
 
-def _network(config: Config, with_stages: bool) -> str:
-    model = config["model"]
+def _networks(models: Sequence[Config]) -> str:
+    tables = {str(model["stages"]) for model in models if model.get("stages")}
+    text = f"The network was {_either(models, _network)}."
+    if len(tables) > 1:
+        return f"{text} {len(tables)} stage tables were tried."
+    return f"{text} Its stages (t, c, n, s) were {tables.pop()}." if tables else text
+
+
+def _network(model: Config) -> str:
     pyramid = "" if model.get("pyramid", "none") == "none" else f" with a {model['pyramid']} pooling pyramid"
-    stages = f" with stages (t, c, n, s) {model['stages']}" if with_stages and model.get("stages") else ""
-    return f"{model['name']}{stages}{pyramid} from {'ImageNet' if model['pretrained'] else 'random'} weights"
+    if not model["pretrained"]:
+        return f"{model['name']}{pyramid} from random weights"
+    frozen = model.get("frozen_stages")
+    note = f" (stem and up to {counted(frozen, 'stage')} frozen)" if frozen else ""
+    return f"{model['name']}{pyramid} from ImageNet weights{note}"
 
 
 def _training(configs: Sequence[Config]) -> str:
     def setting(section: str, key: str) -> str:
-        return _either(configs, lambda config: str(config[section][key]))
+        return _listed(map(str, sorted(config[section][key] for config in configs)), "or")
 
+    epochs = setting("trainer", "max_epochs")
     return (
-        f"It was trained for {setting('trainer', 'max_epochs')} epochs with {setting('optimizer', 'name')} "
+        f"It was trained for {epochs} epoch{'s' * (epochs != '1')} with {setting('optimizer', 'name')} "
         f"(learning rate {setting('optimizer', 'lr')}, schedule {setting('scheduler', 'name')}), batches of "
-        f"{setting('data', 'batch_size')}, cross-entropy with label smoothing {setting('trainer', 'label_smoothing')} "
-        f"and {_either(configs, _class_weights)}, and {_either(configs, _augmentation)}. The epoch with the best "
-        f"validation {_either(configs, _monitor)} was kept, and calibrated by temperature scaling."
+        f"{setting('data', 'batch_size')} and {_either(configs, _augmentation)}. The loss was cross-entropy "
+        f"with label smoothing {setting('trainer', 'label_smoothing')} and "
+        f"{_either(configs, _class_weights)}. The epoch with the best validation "
+        f"{_either(configs, _monitor)} was kept, and calibrated by temperature scaling."
     )
 
 

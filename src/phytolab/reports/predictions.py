@@ -60,6 +60,10 @@ class Predictions:
         return len(np.unique(self.groups))
 
     @cached_property
+    def groups_by_class(self) -> list[int]:
+        return [len(np.unique(self.groups[self.labels == label])) for label in range(len(self.classes))]
+
+    @cached_property
     def scores(self) -> dict[str, Any]:
         return score(self.labels, self.probabilities, self.classes)
 

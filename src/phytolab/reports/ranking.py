@@ -4,7 +4,7 @@ import math
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from phytolab.errors import UserError
@@ -50,6 +50,7 @@ class Entry:
 class Ranking:
     entries: tuple[Entry, ...]
     budget: Budget
+    variant: int = 0  # tells apart rankings that would have the same title
 
     @property
     def first(self) -> Result:
@@ -73,6 +74,8 @@ class Ranking:
             parts.append("nothing held out")
         elif protocol != "given" or folds != ["0"]:
             parts.append(f"fold{'s' if len(folds) > 1 else ''} {', '.join(folds)}")
+        if self.variant:
+            parts.append(f"variant {self.variant}")
         return ", ".join(parts) + (" (optimistic)" if self.optimistic else "")
 
     @property
@@ -138,31 +141,51 @@ class Ranking:
 def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
     """One ranking for each set of splits. The largest that is not optimistic comes first."""
     comparable = defaultdict(list)
-    for configuration in sorted(costs, key=lambda each: (*_merit(each), each.name)):
+    for configuration in sorted(costs, key=_merit):
         comparable[configuration.splits].append(configuration)
     rankings = [Ranking(tuple(_entries(each, costs, budget)), budget) for each in comparable.values()]
-    return sorted(rankings, key=_prominence)
+    rankings.sort(key=_prominence)
+    titles = [ranking.title for ranking in rankings]
+    return [
+        replace(ranking, variant=titles[: place + 1].count(title)) if titles.count(title) > 1 else ranking
+        for place, (ranking, title) in enumerate(zip(rankings, titles, strict=True))
+    ]
 
 
-def _merit(configuration: Configuration) -> tuple[float, float]:
-    """Rounded, so that the order of a sum cannot break a tie that the log loss should."""
-    return -round(configuration.mean("validation", "accuracy"), 9), configuration.mean(
-        "validation", "log_loss"
+def _validation_accuracy(configuration: Configuration) -> float:
+    """Rounded, so that the order of a sum cannot break a tie."""
+    return round(configuration.mean("validation", "accuracy"), 9)
+
+
+def _merit(configuration: Configuration) -> tuple[float, float, str]:
+    return (
+        -_validation_accuracy(configuration),
+        configuration.mean("validation", "log_loss"),
+        configuration.name,
     )
 
 
 def _entries(
     best_first: Sequence[Configuration], costs: Mapping[Configuration, Cost], budget: Budget
 ) -> Iterable[Entry]:
-    cheapest = dict.fromkeys(COSTS, math.inf)
-    for place, configuration in enumerate(best_first, 1):
-        cost = costs[configuration]
-        fronts = tuple(name for name in COSTS if getattr(cost, name) < cheapest[name])
-        cheapest |= {name: getattr(cost, name) for name in fronts}
-        yield Entry(place, configuration, cost, fronts, budget.allows(cost))
+    fronts = {
+        name: _pareto_front({each: getattr(costs[each], name) for each in best_first}) for name in COSTS
+    }
+    for place, each in enumerate(best_first, 1):
+        own = tuple(name for name, front in fronts.items() if each in front)
+        yield Entry(place, each, costs[each], own, budget.allows(costs[each]))
 
 
-def _prominence(ranking: Ranking) -> tuple[bool, bool, int, str]:
+def _pareto_front(spent: Mapping[Configuration, float]) -> list[Configuration]:
+    known = [each for each in spent if math.isfinite(spent[each])]
+    front: list[Configuration] = []
+    for each in sorted(known, key=lambda each: (-_validation_accuracy(each), spent[each])):
+        if not front or spent[each] < spent[front[-1]]:
+            front.append(each)
+    return front
+
+
+def _prominence(ranking: Ranking) -> tuple[object, ...]:
     """Never by score: scores on different splits do not compare."""
     runs = sum(len(entry.configuration.results) for entry in ranking.entries)
-    return ranking.optimistic, not ranking.first.holds_out, -runs, ranking.title
+    return ranking.optimistic, not ranking.first.holds_out, -runs, ranking.title, ranking.first.split

@@ -10,6 +10,7 @@ from phytolab.reports.ranking import Budget
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import Summary, show_ranking, summarise
 from phytolab.runs import Run, find_runs
+from phytolab.training.process import keep_freed_memory
 
 
 def report(
@@ -23,6 +24,7 @@ def report(
         )
     # Several folders have no place in common, and the first may have a summary of its own.
     out = out or (folders[0] if len(folders) == 1 else Path())
+    keep_freed_memory()  # as in a sweep, or the latencies measured here would not compare with those
     for run in map(Run, folders):
         if run.done:
             path = (

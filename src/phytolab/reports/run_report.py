@@ -10,7 +10,6 @@ from phytolab.reports.charts import chart_uri
 from phytolab.reports.configurations import Result
 from phytolab.reports.costs import cost_of
 from phytolab.reports.methods import describe_protocol, describe_run
-from phytolab.reports.mistakes import worst_mistakes
 from phytolab.reports.pages import write_page
 from phytolab.reports.predictions import SCORE_NAMES, Predictions
 from phytolab.runs import Run
@@ -18,6 +17,8 @@ from phytolab.runs import Run
 
 def write_run_report(run: Run, path: Path | None = None, machine_is_busy: bool = False) -> Path:
     """A run that holds nothing out is described by its validation photos, and the page says so."""
+    from phytolab.reports.mistakes import worst_mistakes  # loads torch, which a summary may do without
+
     result = Result.read(run)
     table = result.table(held_out=result.holds_out)
     predictions = Predictions.from_table(table, result.metrics["classes"])

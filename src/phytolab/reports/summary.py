@@ -48,7 +48,7 @@ class Summary:
 
 
 def summarise(runs: Sequence[Run], out: Path, budget: Budget | None = None) -> Summary:
-    """Write summary.csv, .html and .tex with their figures into `out`, and the winner's report if it has none."""
+    """Write the summary's tables, page and figures into `out`, and the winner's report if it has none."""
     configurations, left_out = pool(runs)
     busy = any(is_at_work(job.run) for job in left_out if job.state == "running")
     costs = {each: cost_of(each.first, busy) for each in terminal.track(configurations, "Measuring latency")}

@@ -63,7 +63,7 @@ def _scores_chart(ranking: Ranking) -> Axes:
         axes.plot([_validation(each) for each in shown], rows, "x", color=ORANGE, label="validation")
         axes.set_yticks(rows, [shortened(name, 26) for name in names], size=8.5)
         axes.set_ylim(len(entries) - 0.5, -0.5)
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        _legend_above(axes)
     return axes
 
 
@@ -111,9 +111,14 @@ def _pareto_chart(ranking: Ranking, cost: str) -> Axes:
                 str(entry.rank), spots[entry], (-5, 5), textcoords="offset points", ha="right", size=8
             )
         axes.margins(0.1)
+        axes.locator_params(nbins=6)
         _log_scale_if_wide(axes)
-        axes.legend(loc="lower right")
+        _legend_above(axes)
     return axes
+
+
+def _legend_above(axes: Axes) -> None:
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handletextpad=0.2)
 
 
 def _log_scale_if_wide(axes: Axes) -> None:

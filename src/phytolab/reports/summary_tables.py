@@ -31,7 +31,7 @@ COMPARISON_COLUMNS = (
 
 
 def write_tables(out: Path, rankings: Sequence[Ranking], left_out: Sequence[LeftOut]) -> None:
-    """summary.csv has a row per configuration and summary-runs.csv one per run; both list the jobs left out."""
+    """summary.csv has a row per configuration, summary-runs.csv one per run. Both list the jobs left out."""
     entries = [(ranking, entry) for ranking in rankings for entry in ranking.entries]
     keys = varying_keys([entry.configuration for _, entry in entries])
     others = [

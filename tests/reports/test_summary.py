@@ -1,0 +1,159 @@
+"""`phytolab report` and a sweep's summary, from real runs on classes with awkward names."""
+
+import shlex
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from filelock import FileLock
+
+from phytolab.reports import costs
+from phytolab.reports.summary import summarise
+from phytolab.runs import Run, find_runs
+
+NAMES = ['<b>&"é', "=1+1", r"$\frac{_#%^~}$", "[1] 白粉病 ą", "_01"]
+
+
+@pytest.fixture(scope="module")
+def sweep(phytolab, tiny, leaves, tmp_path_factory):
+    """Two widths by two rates by two folds, where the jobs of the third, negative rate fail."""
+    home = tmp_path_factory.mktemp("sweep")
+    for name, folder in zip(NAMES, sorted(leaves.iterdir()), strict=True):
+        shutil.copytree(folder, home / "leaves" / name)
+    grid = "model.head_channels=16,48", "optimizer.lr=0.02,0.001,-1", "fold=0,1", "trainer.max_epochs=1"
+    fixed = [item for item in tiny if not item.startswith(("model.head_channels", "trainer.max_epochs"))]
+    folder = home / "it's $HOME; a sweep"
+    paths = f"data.root={home / 'leaves'}", f"output_dir={folder}"
+    return folder, phytolab("train", "-m", *fixed, *grid, "full_epochs=2", *paths, fails=True).output
+
+
+def test_the_table_pools_folds_ranks_on_validation_and_lists_failures(sweep):
+    folder, output = sweep
+    table = pd.read_csv(folder / "summary.csv")
+    done, failed = table[table["state"] == "done"], table[table["state"] == "failed"]
+
+    assert list(done["runs"]) == [2] * 4
+    assert done["val_accuracy"].round(9).is_monotonic_decreasing
+    for row in done.to_dict("records"):
+        settings = {key: row[key] for key in ("model.head_channels", "optimizer.lr")}
+        alike = [
+            r
+            for r in find_runs([folder])
+            if all(float(r.status["swept"][k]) == v for k, v in settings.items())
+        ]
+        assert row["auroc"] == pytest.approx(sum(run.metrics["auroc"] for run in alike) / 2)
+    assert list(failed["error"].str.contains("optimizer.lr=-1")) == [True] * 4
+    assert "picked among 4" in output
+    assert "4 jobs left out" in output
+    assert list(folder.glob("*/report.html")) == [Run(folder / done["folder"][0]).report]
+
+
+def test_the_page_shows_names_as_text(sweep, open_page):
+    page = open_page(sweep[0] / "summary.html")
+
+    assert page.locator("#classes tbody th").all_inner_texts() == sorted(NAMES)
+    assert "picked among 4" in page.inner_text("#ranking .chosen")
+    assert page.locator(".comparisons tbody tr").count() == 3
+    assert page.locator("#failures tbody tr").count() == 4
+    assert "learning rate 0.001 or 0.02" in page.inner_text(".methods")
+    page.click("#ranking .chosen a")
+    assert page.locator("#classes tbody th").all_inner_texts() == sorted(NAMES)
+
+
+def test_the_winners_report_shows_names_as_text(sweep, open_page):
+    page = open_page(next(sweep[0].glob("*/report.html")))
+
+    assert page.locator("#classes tbody th").all_inner_texts() == sorted(NAMES)
+    assert set(page.locator("#mistakes b").all_inner_texts()) <= set(NAMES)
+
+
+def test_figures_come_as_svg_and_pdf_with_names_as_text(sweep):
+    figures = sweep[0] / "summary-figures"
+    charts = {"1-scores", "1-grid", "1-latency", "1-size", "1-confusion", "1-roc"}
+
+    assert (
+        {path.stem for path in figures.glob("*.svg")}
+        == {path.stem for path in figures.glob("*.pdf")}
+        == charts
+    )
+    assert set(NAMES) <= set(ElementTree.parse(figures / "1-confusion.svg").getroot().itertext())
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
+def test_the_latex_compiles(sweep, tmp_path):
+    shutil.copy(sweep[0] / "summary.tex", tmp_path)
+
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "summary.tex"]
+    compiled = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+
+    assert compiled.returncode == 0, compiled.stdout.decode(errors="replace")[-2000:]
+
+
+def test_the_pick_within_a_budget_is_retrained_in_full_by_the_printed_command(
+    sweep, phytolab, tmp_path, monkeypatch
+):
+    smallest = pd.read_csv(sweep[0] / "summary.csv")["megabytes"].min()
+    monkeypatch.setattr(costs, "_measure_ms", lambda _: pytest.fail("the sweep has measured these already"))
+
+    output = phytolab("report", sweep[0], "--out", tmp_path, "--max-mb", smallest * 1.01).output
+    command = shlex.split(next(line for line in output.splitlines() if "phytolab train" in line))
+    phytolab(*command[1:], "logger=csv", f"output_dir={tmp_path / 'full'}")
+
+    assert "picked among 2 within" in output
+    assert Run(tmp_path / "full").config["model"]["head_channels"] == 16
+    assert len(Run(tmp_path / "full").history) == 2
+
+
+def test_latency_is_measured_once_per_architecture_and_never_beside_a_live_job(forge, tmp_path, monkeypatch):
+    measured = []
+    monkeypatch.setattr(costs, "_measure_ms", lambda checkpoint: measured.append(checkpoint) or 3.0)
+    sizes = {"a=1": 1001, "a=2": 1001, "a=3": 1002}
+    runs = [forge(name, None, parameters=size) for name, size in sizes.items()] + [
+        forge("a=4", state="running")
+    ]
+
+    with FileLock(runs[-1].lock):
+        summarise(runs, tmp_path)
+    assert measured == []
+    summarise(runs, tmp_path)
+
+    assert len(measured) == 2
+    assert list(pd.read_csv(tmp_path / "summary.csv")["latency_ms"].dropna()) == [3.0] * 3
+
+
+def test_paper_figures_are_called_optimistic_in_every_output(forge, phytolab, tmp_path):
+    run = forge(protocol="paper", optimistic=True)
+
+    output = phytolab("report", run.folder, "--out", tmp_path).output
+
+    assert "optimistic" in output
+    for path in run.report, tmp_path / "summary.html", tmp_path / "summary.tex", *tmp_path.glob("*/*.svg"):
+        assert "optimistic" in path.read_text(encoding="utf-8")
+    for table in "summary.csv", "summary-runs.csv":
+        assert list(pd.read_csv(tmp_path / table)["optimistic"]) == [True]
+
+
+def test_a_trained_run_and_its_fusion_are_paired(trained, fused, phytolab, tmp_path):
+    phytolab(
+        "report",
+        *(shutil.copytree(r.folder, tmp_path / r.folder.name).parent for r in (trained, fused)),
+        "--out",
+        tmp_path,
+    )
+
+    (pair,) = pd.read_csv(tmp_path / "summary-comparisons.csv").to_dict("records")
+    assert abs(pair["gap"]) == pytest.approx(abs(trained.metrics["accuracy"] - fused.metrics["accuracy"]))
+    assert (pd.read_csv(tmp_path / "summary.csv")["latency_ms"] > 0).all()
+
+
+def test_mistakes_of_the_user_get_a_line(phytolab, forge, tmp_path):
+    assert "There is no run in" in phytolab("report", tmp_path, fails=True).output
+    failed = forge(state="failed", error="=Out of memory.")
+    assert "above zero" in phytolab("report", tmp_path, "--max-ms", "0", fails=True).output
+
+    output = phytolab("report", failed.folder.parent, fails=True).output
+
+    assert "Out of memory." in output
+    assert list(pd.read_csv(failed.folder.parent / "summary.csv")["error"]) == ["'=Out of memory."]
