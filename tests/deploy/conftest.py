@@ -37,7 +37,9 @@ def serve() -> Iterator[Callable[[Path], Site]]:
 
 @pytest.fixture
 def phone(browser: Browser) -> Iterator[Page]:
-    with browser.new_context(viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True) as context:
+    with browser.new_context(
+        viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True
+    ) as context:
         yield context.new_page()
 
 
@@ -64,13 +66,20 @@ def fused_bundle(exported, fused):
 
 @pytest.fixture
 def assert_reproduces(phytolab, tmp_path):
-    """Checks that a model gives a run's own predictions, on its held-out photos or else its validation photos."""
+    """Checks that a model gives a run's own predictions, on its held-out or else its validation photos."""
 
     def check(model, run):
         expected = run.validation if run.predictions is None else run.predictions
-        phytolab("predict", model, *(run.root / path for path in expected["path"]), "--out", tmp_path / "p.csv")
+        phytolab(
+            "predict", model, *(run.root / path for path in expected["path"]), "--out", tmp_path / "p.csv"
+        )
         found = pd.read_csv(tmp_path / "p.csv").drop(columns="path")
-        assert list(found) == ["predicted", "confidence", "verdict", *(f"p_{c}" for c in run.metrics["classes"])]
+        assert list(found) == [
+            "predicted",
+            "confidence",
+            "verdict",
+            *(f"p_{c}" for c in run.metrics["classes"]),
+        ]
         pd.testing.assert_frame_equal(found, expected[list(found)], atol=1e-4, check_dtype=False)
 
     return check

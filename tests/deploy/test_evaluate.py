@@ -43,7 +43,9 @@ def test_classes_are_matched_by_name_and_unknown_ones_are_named(evaluate, photos
     )
     assert metrics["accuracy"] == pytest.approx(accuracy_score(table["label"], table["predicted"]))
     assert metrics["macro_f1"] == pytest.approx(f1_score(table["label"], table["predicted"], average="macro"))
-    assert {v: part["photos"] for v, part in metrics["verdicts"].items()} == dict(table["verdict"].value_counts())
+    assert {v: part["photos"] for v, part in metrics["verdicts"].items()} == dict(
+        table["verdict"].value_counts()
+    )
     assert metrics["unknown_classes"]["shoe"]["photos"] == 24
     assert "does not know the class shoe" in output
 
@@ -53,7 +55,8 @@ def test_one_class_is_enough_and_each_part_of_a_split_is_scored(evaluate, leaves
     for part in ("train", "test"):
         shutil.copytree(folder, tmp_path / "split" / part / folder.name)
     output, metrics, _ = evaluate(tmp_path / "split")
-    assert metrics["splits"] == dict.fromkeys(("train", "test"), {"photos": 24, "accuracy": metrics["accuracy"]})
+    each = {"photos": 24, "accuracy": metrics["accuracy"]}
+    assert metrics["splits"] == {"train": each, "test": each}
     assert "training part" in output
 
 
@@ -75,5 +78,9 @@ def test_photos_of_no_known_class_are_refused(phytolab, bundle, leaves, tmp_path
 
 
 def test_out_is_never_a_run_a_bundle_or_among_the_photos(phytolab, bundle, trained, leaves):
-    for out, message in [(trained.folder, "did not write"), (bundle, "did not write"), (leaves / "a", "among")]:
+    for out, message in [
+        (trained.folder, "did not write"),
+        (bundle, "did not write"),
+        (leaves / "a", "among"),
+    ]:
         assert message in phytolab("evaluate", bundle, leaves, "--out", out, fails=True).output

@@ -31,14 +31,18 @@ def wrong_graph(trained):
     return graphs.float_graph(model.network, model.preprocess.size)
 
 
-def test_a_float_bundle_of_a_fused_run_gives_its_predictions_and_verdicts(assert_reproduces, fused_bundle, fused):
+def test_a_float_bundle_of_a_fused_run_gives_its_predictions_and_verdicts(
+    assert_reproduces, fused_bundle, fused
+):
     assert_reproduces(fused_bundle, fused)
 
 
 def test_the_default_bundle_is_int8_and_close_to_its_run(bundle, trained):
     assert read_bundle(bundle).precision == "int8"
     expected = trained.predictions
-    found = [p for _, p in Predictor.load(bundle).predict_many(trained.root / path for path in expected["path"])]
+    found = [
+        p for _, p in Predictor.load(bundle).predict_many(trained.root / path for path in expected["path"])
+    ]
     gaps = np.abs([list(p.probabilities.values()) for p in found] - expected.filter(regex="^p_").to_numpy())
     assert 0 < gaps.mean() < 0.02
     assert np.mean([p.verdict for p in found] == expected["verdict"]) > 0.85
@@ -83,7 +87,9 @@ def test_a_newer_bundle_asks_for_an_upgrade(phytolab, leaves, tmp_path):
     assert "Upgrade phytolab" in phytolab("predict", tmp_path, leaves, fails=True).output
 
 
-def test_export_fails_and_writes_nothing_if_the_graph_disagrees(phytolab, trained, wrong_graph, tmp_path, monkeypatch):
+def test_export_fails_and_writes_nothing_if_the_graph_disagrees(
+    phytolab, trained, wrong_graph, tmp_path, monkeypatch
+):
     monkeypatch.setattr(graphs, "float_graph", lambda *_: wrong_graph)
     assert "disagrees" in phytolab("export", trained.folder, "--out", tmp_path / "out", fails=True).output
     assert list(tmp_path.iterdir()) == []
@@ -92,7 +98,10 @@ def test_export_fails_and_writes_nothing_if_the_graph_disagrees(phytolab, traine
 @pytest.mark.parametrize(
     ("spoilt", "kept"), [(["int8_graph"], "int8-weights"), (["int8_graph", "int8_weights_graph"], "float")]
 )
-def test_a_precision_that_loses_accuracy_is_not_kept(exported, trained, wrong_graph, monkeypatch, spoilt, kept):
+def test_a_precision_that_loses_accuracy_is_not_kept(
+    exported, trained, fused_bundle, wrong_graph, monkeypatch, spoilt, kept
+):
+    monkeypatch.setattr(graphs, "float_graph", lambda *_: read_bundle(fused_bundle).network)  # to save time
     for name in spoilt:
         monkeypatch.setattr(graphs, name, lambda *_: wrong_graph)
     folder = exported(trained)
@@ -100,16 +109,27 @@ def test_a_precision_that_loses_accuracy_is_not_kept(exported, trained, wrong_gr
     assert "int8 was not kept: it lost" in card(folder)
 
 
-@pytest.mark.parametrize(("lost", "gained", "beyond"), [(2, 0, False), (3, 0, True), (9, 4, False), (12, 4, True)])
+@pytest.mark.parametrize(
+    ("lost", "gained", "beyond"), [(2, 0, False), (3, 0, True), (9, 4, False), (12, 4, True)]
+)
 def test_a_loss_counts_only_beyond_noise(lost, gained, beyond):
     changed = lost + gained
     assert bool(Comparison(500, 450, lost, gained, changed, 0, 500).flaw) == beyond
 
 
-def test_a_final_model_exports_from_photos_that_have_moved(phytolab, assert_reproduces, tiny, leaves, tmp_path):
+def test_a_final_model_exports_from_photos_that_have_moved(
+    phytolab, assert_reproduces, tiny, leaves, tmp_path
+):
     photos, run, out = shutil.copytree(leaves, tmp_path / "photos"), Run(tmp_path / "run"), tmp_path / "out"
     min(photos.iterdir()).rename(photos / "<b>a|b")
-    phytolab("train", *tiny, "fold=none", "preprocess=median_clahe", f"data.root={photos}", f"output_dir={run.folder}")
+    phytolab(
+        "train",
+        *tiny,
+        "fold=none",
+        "preprocess=median_clahe",
+        f"data.root={photos}",
+        f"output_dir={run.folder}",
+    )
     moved = photos.rename(tmp_path / "moved")
     assert "--photos" in phytolab("export", run.folder, "--out", out, fails=True).output
 
@@ -121,7 +141,9 @@ def test_a_final_model_exports_from_photos_that_have_moved(phytolab, assert_repr
     assert r"| \<b\>a\|b |" in card(out)
 
 
-def test_a_run_on_handcrafted_features_needs_no_network(phytolab, assert_reproduces, exported, trained, tmp_path):
+def test_a_run_on_handcrafted_features_needs_no_network(
+    phytolab, assert_reproduces, exported, trained, tmp_path
+):
     options = ("features=colour", "classifier=decision_tree", "logger=csv")
     phytolab("fuse", f"run={trained.folder}", *options, f"output_dir={tmp_path / 'run'}")
     folder = exported(run := Run(tmp_path / "run"))
@@ -151,5 +173,9 @@ def test_a_deformable_pyramid_exports_and_int8_weights_are_a_third_of_the_size()
 
 
 def test_export_never_writes_over_a_run_or_among_the_photos(phytolab, trained, leaves):
-    for out, message in [(trained.folder, "did not write"), (trained.checkpoint, "is a file"), (leaves, "among")]:
+    for out, message in [
+        (trained.folder, "did not write"),
+        (trained.checkpoint, "is a file"),
+        (leaves, "among"),
+    ]:
         assert message in phytolab("export", trained.folder, "--out", out, fails=True).output

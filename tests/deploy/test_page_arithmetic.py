@@ -47,8 +47,8 @@ def picture():
 
 
 def test_resize_and_median_are_exact(error, picture):
-    for preprocess in (Preprocess(64), Preprocess(97, median=5), Preprocess(340)):
-        assert error(picture, "photo.png", preprocess).max() == 0
+    for preprocess in (Preprocess(64), Preprocess(97, median=5), Preprocess(130)):
+        assert error(picture.reduce(3), "photo.png", preprocess).max() == 0
 
 
 def test_clahe_is_within_rounding_also_where_the_tiles_do_not_divide_the_picture(error, picture):
@@ -58,15 +58,21 @@ def test_clahe_is_within_rounding_also_where_the_tiles_do_not_divide_the_picture
         assert gaps.max() <= 3
 
 
-def test_every_exif_orientation_comes_out_upright(error, picture):
+@pytest.mark.parametrize("size", [(200, 150), (611, 453)], ids=["whole", "reduced"])
+def test_every_exif_orientation_comes_out_upright(error, picture, size):
     for orientation in range(1, 9):
         exif = Image.Exif()
         exif[0x0112] = orientation
-        assert error(picture, "photo.jpg", Preprocess(48), exif=exif).mean() < 0.2
+        assert error(picture.resize(size), "photo.jpg", Preprocess(48), exif=exif).mean() < 0.05
 
 
-def test_a_camera_size_jpeg_is_reduced_as_the_decoder_reduces_it(error, picture):
-    assert error(picture.resize((2403, 1801)), "photo.jpg", Preprocess(128)).mean() < 0.6
+def test_a_camera_size_jpeg_is_reduced_as_in_training_and_nearly_so_without_image_decoder(
+    error, page, picture
+):
+    photo = picture.resize((2403, 1801))
+    assert error(photo, "photo.jpg", Preprocess(128)).mean() < 0.05
+    page.evaluate("delete window.ImageDecoder")
+    assert 0.05 < error(photo, "photo.jpg", Preprocess(128)).mean() < 0.6
 
 
 def test_transparent_pixels_get_the_decoders_colour(error, picture):
@@ -83,15 +89,17 @@ def test_the_page_gives_the_same_probabilities_and_verdicts(page):
     logits = 3 * np.eye(3)[labels] + 2 * random.normal(size=(150, 3))
     probabilities = softmax(logits, 1.7)
     train, val, new = slice(60), slice(60, 100), slice(100, None)
-    verdicts = fit_verdicts(embeddings[train], labels[train], embeddings[val], probabilities[val], labels[val])
+    verdicts = fit_verdicts(
+        embeddings[train], labels[train], embeddings[val], probabilities[val], labels[val]
+    )
     stored = {name: array.tolist() for name, array in verdicts.arrays().items()}
 
     answers = page.evaluate(
         """async ([verdicts, embeddings, logits]) => {
             const { distance, judge, softmax } = await import("./web/verdicts.js");
             return embeddings.map((embedding, i) => {
-                const probabilities = softmax(logits[i], 1.7);
-                return [probabilities, distance(verdicts, embedding), judge(verdicts, embedding, probabilities)];
+                const p = softmax(logits[i], 1.7);
+                return [p, distance(verdicts, embedding), judge(verdicts, embedding, p)];
             });
         }""",
         [stored, embeddings[new].tolist(), logits[new].tolist()],

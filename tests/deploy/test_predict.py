@@ -24,7 +24,9 @@ def test_a_trained_run_reproduces_its_predictions(assert_reproduces, trained):
     assert_reproduces(trained.folder, trained)
 
 
-def test_a_fused_run_reproduces_its_predictions_and_so_does_its_checkpoint_alone(assert_reproduces, fused, tmp_path):
+def test_a_fused_run_reproduces_its_predictions_and_so_does_its_checkpoint_alone(
+    assert_reproduces, fused, tmp_path
+):
     assert_reproduces(fused.folder, fused)
     assert_reproduces(shutil.copy(fused.checkpoint, tmp_path), fused)
 
@@ -71,13 +73,18 @@ def test_nothing_readable_is_an_error_and_leaves_the_earlier_table(phytolab, bun
     assert list(tmp_path.iterdir()) == [out]
 
 
-def test_out_never_destroys_a_file_or_lies_among_the_photos(phytolab, bundle, trained, leaves, photos, tmp_path):
+def test_out_never_destroys_a_file_or_lies_among_the_photos(
+    phytolab, bundle, trained, leaves, photos, tmp_path
+):
     for out in (photos[0], trained.folder / "predictions.csv", trained.checkpoint, bundle / "model.onnx"):
         before = out.read_bytes()
         assert "did not write it" in phytolab("predict", bundle, photos[0], "--out", out, fails=True).output
         assert out.read_bytes() == before
     assert "not a file" in phytolab("predict", bundle, photos[0], "--out", tmp_path, fails=True).output
-    assert "among the photos" in phytolab("predict", bundle, leaves, "--out", leaves / "p.csv", fails=True).output
+    assert (
+        "among the photos"
+        in phytolab("predict", bundle, leaves, "--out", leaves / "p.csv", fails=True).output
+    )
 
 
 def test_what_is_not_a_model_gets_a_clear_error(phytolab, bundle, leaves, photos):

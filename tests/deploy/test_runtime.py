@@ -42,7 +42,9 @@ def runtime(tmp_path):
     return create
 
 
-def test_a_bundle_needs_only_the_first_few_packages_and_a_run_says_what_it_needs(runtime, bundle, trained, leaves):
+def test_a_bundle_needs_only_the_first_few_packages_and_a_run_says_what_it_needs(
+    runtime, bundle, trained, leaves
+):
     command, photo = runtime(ALWAYS), min(leaves.glob("*/*"))
     result = command("predict", bundle, photo)
     assert (result.returncode, result.stderr) == (0, "")
@@ -54,4 +56,7 @@ def test_a_fused_bundle_is_evaluated_without_torch(runtime, fused_bundle, fused,
     fused.predictions[["path", "label"]].to_excel(labels := tmp_path / "labels.xlsx", index=False)
     result = runtime(ALL)("evaluate", fused_bundle, leaves, "--labels", labels, "--out", tmp_path / "out")
     assert result.returncode == 0, result.stderr
-    assert json.loads((tmp_path / "out" / "metrics.json").read_bytes())["confusion"] == fused.metrics["confusion"]
+    assert (
+        json.loads((tmp_path / "out" / "metrics.json").read_bytes())["confusion"]
+        == fused.metrics["confusion"]
+    )

@@ -40,7 +40,9 @@ def assert_shows_what_predict_says(page, folder, photos):
         examine(page, photo)
         assert page.text_content("#verdict") == prediction.verdict
         assert page.text_content("#ranking span") == prediction.label.replace("_", " ")
-        assert page.evaluate("document.querySelector('meter').value") == pytest.approx(prediction.confidence, abs=0.02)
+        assert page.evaluate("document.querySelector('meter').value") == pytest.approx(
+            prediction.confidence, abs=0.02
+        )
 
 
 def test_the_page_agrees_with_predict_offline_and_sends_nothing(phone, serve, folder, trained):
@@ -56,9 +58,13 @@ def test_the_page_agrees_with_predict_offline_and_sends_nothing(phone, serve, fo
     expect(phone.locator("#gallery")).to_be_enabled()
     examine(phone, trained.checkpoint)
     assert "cannot read that file" in phone.inner_text("#message")
-    assert_shows_what_predict_says(phone, folder, [trained.root / p for p in trained.predictions["path"][::2]])
+    assert_shows_what_predict_says(
+        phone, folder, [trained.root / p for p in trained.predictions["path"][::2]]
+    )
 
-    assert {(method, url.removeprefix("blob:")[: len(server.url)]) for method, url in requests} == {("GET", server.url)}
+    assert {(method, url.removeprefix("blob:")[: len(server.url)]) for method, url in requests} == {
+        ("GET", server.url)
+    }
     assert complaints == []
     assert phone.evaluate("document.documentElement.scrollWidth") <= phone.viewport_size["width"]
 
@@ -108,16 +114,16 @@ def npm(tmp_path, monkeypatch):
 
 def test_each_failure_to_get_the_runtime_says_what_to_do(npm, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="Install Node"):
-        site.find_runtime()
+        site.runtime_folder()
     npm("echo 'npm error code ENOTFOUND' >&2; exit 1")
     with pytest.raises(UserError, match=r"ENOTFOUND.*\n.*PHYTOLAB_ONNXRUNTIME_WEB"):
-        site.find_runtime()
+        site.runtime_folder()
     npm("echo something else > package.tgz")
     with pytest.raises(UserError, match="not the published"):
-        site.find_runtime()
+        site.runtime_folder()
     monkeypatch.setenv(site.RUNTIME_VARIABLE, str(tmp_path))
     with pytest.raises(UserError, match="has no dist/"):
-        site.find_runtime()
+        site.runtime_folder()
 
 
 def test_the_runtime_is_fetched_once(npm, tmp_path, monkeypatch):
@@ -128,7 +134,7 @@ def test_the_runtime_is_fetched_once(npm, tmp_path, monkeypatch):
             tar.addfile(member, io.BytesIO(source.encode()))
     monkeypatch.setattr(site, "PACKAGE_INTEGRITY", site._integrity("sha512", archive.read_bytes()))
     npm(f"/bin/cp '{archive}' .")
-    first = site.find_runtime()
+    first = site.runtime_folder()
     npm("exit 1")
-    assert site.find_runtime() == first
+    assert site.runtime_folder() == first
     assert all(Path(first, source).read_text() == source for source in site.RUNTIME.values())

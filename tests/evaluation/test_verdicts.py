@@ -5,7 +5,7 @@ from sklearn.decomposition import PCA
 from phytolab.evaluation import verdicts as module
 from phytolab.evaluation.verdicts import Verdicts, fit_verdicts
 
-WIDTH = 96
+WIDTH = 160
 CENTRES = np.random.default_rng(0).random((3, WIDTH))
 MIXING = np.random.default_rng(1).normal(size=(8, WIDTH))
 
@@ -71,4 +71,7 @@ def test_stored_verdicts_judge_as_the_fitted_ones():
 def test_one_photo_a_class_and_blank_embeddings_still_give_a_verdict():
     blank, probabilities = np.zeros((2, 5)), answers(0.9, [0, 1])
     verdicts = fit_verdicts(blank, [0, 2], blank, probabilities, [0, 1])
-    assert verdicts.judge(np.array([[0] * 5, [np.nan] * 5]), probabilities).tolist() == ["confident", "unfamiliar"]
+    assert verdicts.judge(np.array([[0] * 5, [np.nan] * 5]), probabilities).tolist() == [
+        "confident",
+        "unfamiliar",
+    ]

@@ -129,9 +129,5 @@ def _show(metrics: Mapping[str, Any]) -> None:
     if rows := [[name, *counts.values()] for name, counts in metrics["unknown_classes"].items()]:
         show_table("Classes that the model does not know", ["class", "photos", "called unfamiliar"], rows)
     if "train" in metrics["splits"]:
-        warn(
-            "These photos include a training part. If the model learned from it, the overall score is too high."
-        )
-    say(
-        f"Accuracy {metrics['accuracy']:.1%}, macro F1 {metrics['macro_f1']:.1%}, on {metrics['photos']:,} photos."
-    )
+        warn("These photos include a training part. If the model learned from it, the score is too high.")
+    say("Accuracy {accuracy:.1%}, macro F1 {macro_f1:.1%}, on {photos:,} photos.".format_map(metrics))

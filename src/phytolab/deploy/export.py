@@ -52,7 +52,7 @@ def export(
         model = load_model(source.checkpoint)
         if web:
             site.require_servable(model.fused)
-        runtime = site.find_runtime() if web else None
+        runtime = site.runtime_folder() if web else None
         training, validation = _samples(source, root, model.preprocess)
         trials = _write_best(folder, model, precision, training, validation)
         write_card(folder / bundles.CARD, source, model, trials)
@@ -82,7 +82,7 @@ def _write_best(
     if not (exact := attempt(plain).comparison).is_exact:
         raise UserError(
             f"The ONNX model disagrees with the run on {exact.beyond_rounding} of {exact.photos} validation "
-            "photos, so no bundle was written. ONNX cannot express this network faithfully: train another model."
+            "photos, so no bundle was written. Predict with the run itself, or train another model."
         )
     trials = []
     for bundle in _candidates(plain, wanted, training):

@@ -8,6 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import phytolab.onnx_session  # noqa: F401 (first, since it turns ONNX Runtime's telemetry off)
+
+# isort: split
+
 import numpy as np
 import onnx
 import torch

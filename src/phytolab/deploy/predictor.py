@@ -87,7 +87,7 @@ class Predictor:
     def predict_many(
         self, photos: Iterable[str | os.PathLike[str]]
     ) -> Iterator[tuple[Path, Prediction | Unreadable]]:
-        """Each photo with its prediction or the reason for none, in order, a few photos in memory at a time."""
+        """Each photo with its prediction, or the reason for none, in order. Few are in memory at a time."""
         loaded = in_threads(self._load, map(Path, photos))
         while batch := list(islice(loaded, BATCH)):
             readable = [pixels for _, pixels in batch if not isinstance(pixels, Unreadable)]

@@ -16,7 +16,7 @@ from phytolab.data.cache import cached, digest
 from phytolab.deploy.bundle import CARD
 from phytolab.deploy.checksums import CHECKSUMS
 from phytolab.errors import UserError
-from phytolab.terminal import say
+from phytolab.terminal import warn
 
 PACKAGE = "onnxruntime-web@1.31.1"
 PACKAGE_INTEGRITY = (
@@ -40,12 +40,12 @@ _OTHER_WAY = f"unpack the npm package {PACKAGE} yourself and set {RUNTIME_VARIAB
 def require_servable(fused: Mapping[str, Any] | None) -> None:
     if fused and (blocks := fused["features"]["handcrafted"]):
         raise UserError(
-            f"The page cannot serve this fused run: its handcrafted features ({', '.join(blocks)}) need OpenCV.\n"
+            f"The page cannot serve this run: its handcrafted features ({', '.join(blocks)}) need OpenCV.\n"
             "Export without --web, or export a trained run, or a run fused with features=deep."
         )
 
 
-def find_runtime() -> Path:
+def runtime_folder() -> Path:
     """The folder of onnxruntime-web: the user's own, or one that npm fetched into the cache."""
     named = os.environ.get(RUNTIME_VARIABLE)
     if not named:
@@ -83,7 +83,7 @@ def _fetch(folder: Path) -> None:
         raise UserError(
             f"--web fetches {PACKAGE} with npm, which is not installed.\nInstall Node.js, or {_OTHER_WAY}."
         )
-    say(f"Fetching {PACKAGE} with npm, once.")
+    warn(f"Fetching {PACKAGE} with npm, once.")
     with tempfile.TemporaryDirectory() as scratch:
         command = [npm, "pack", PACKAGE, "--ignore-scripts", "--loglevel=error", "--fetch-retries=1"]
         try:

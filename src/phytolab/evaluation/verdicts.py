@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 CONFIDENT, UNSURE, UNFAMILIAR = VERDICTS = ("confident", "unsure", "unfamiliar")
 
-AXES = 32
-FAMILIAR_SHARE = 0.97
+AXES = 64
+FAMILIAR_SHARE = 0.96
 CONFIDENT_ACCURACY = 0.95
 LOWEST_CONFIDENCE = 0.5
 

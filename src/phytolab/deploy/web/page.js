@@ -4,7 +4,7 @@ import { loadPredictor } from "./predictor.js";
 
 const SHOWN_CLASSES = 3;
 const ADVICE = {
-  confident: "Check several plants before you act on it.",
+  confident: "Check a few plants before you act.",
   unsure: "This is only a best guess. Try a closer photo in even light.",
   unfamiliar: "The photo is unlike those the model learned from. Fill the frame with one leaf or fruit and try again.",
 };

@@ -14,19 +14,43 @@ export async function loadPixels(file, preprocess, decoding) {
 }
 
 // Training reads a JPEG at a half, a quarter or an eighth of its size where that leaves enough pixels.
+// It turns a photo upright by its EXIF tag, as browsers do, and ignores its colour profile.
 async function decode(file, size, { draft_floor, background }) {
+  const { width, height } = await uprightSize(file);
   const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  const isJpeg = first === 0xff && second === 0xd8;
-  // Training turns a photo upright by its EXIF tag, and ignores its colour profile.
-  const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" }).catch(() => {
-    throw new Error("This browser cannot read that file. Choose a JPEG or PNG photo.");
-  });
-  const spare = Math.min(bitmap.width, bitmap.height) / Math.max(size, draft_floor);
+  const spare = first === 0xff && second === 0xd8 ? Math.min(width, height) / Math.max(size, draft_floor) : 1;
+  const factor = [8, 4, 2].find((factor) => factor <= spare) ?? 1;
+  const reduced = factor > 1 && (await draft(file, Math.ceil(width / factor), Math.ceil(height / factor)));
+  const bitmap = await createImageBitmap(reduced || file, { colorSpaceConversion: "none" }).catch(unreadable);
   try {
-    return averageBlocks(bitmap, (isJpeg && [8, 4, 2].find((factor) => factor <= spare)) || 1, background);
+    return averageBlocks(bitmap, reduced ? 1 : factor, background);
   } finally {
     bitmap.close();
+    if (reduced) reduced.close();
   }
+}
+
+async function uprightSize(file) {
+  const image = new Image();
+  const loaded = new Promise((onload, onerror) => Object.assign(image, { onload, onerror }));
+  image.src = URL.createObjectURL(file);
+  await loaded.finally(() => URL.revokeObjectURL(image.src)).catch(unreadable);
+  return { width: image.naturalWidth, height: image.naturalHeight };
+}
+
+// Chromium can reduce a JPEG as it decodes, to the very pixels that Pillow gets. Without that, null.
+async function draft(file, desiredWidth, desiredHeight) {
+  if (!globalThis.ImageDecoder) return null;
+  const options = { type: "image/jpeg", desiredWidth, desiredHeight, colorSpaceConversion: "none" };
+  const decoder = new ImageDecoder({ data: await file.arrayBuffer(), ...options });
+  const { image } = await decoder.decode().catch(unreadable).finally(() => decoder.close());
+  if (image.displayWidth === desiredWidth && image.displayHeight === desiredHeight) return image;
+  image.close();
+  return null;
+}
+
+function unreadable() {
+  throw new Error("This browser cannot read that file. Choose a JPEG or PNG photo.");
 }
 
 function averageBlocks(bitmap, factor, background) {
