@@ -17,6 +17,7 @@ data:
 
 trainer:
   max_epochs: ${model.recipe.epochs}
+  auto_epochs: {scale: 275, least: 2, most: 30}  # `auto` is scale / √photos, within these bounds
   label_smoothing: 0.1
   class_balance: 0.5
   monitor: val_loss
@@ -32,5 +33,6 @@ full_epochs: ${model.recipe.epochs}
 enlarge:
   flip: true
   rotation: 30
-  zoom: 0.2
+  zoom_in: 0.2
+  zoom_out: 0.2
   brightness: 0.2

@@ -1,4 +1,5 @@
 flip: false
 rotation: 0
-zoom: 0
+zoom_in: 0
+zoom_out: 0
 brightness: 0

@@ -1,4 +1,5 @@
 flip: true
-rotation: 30
-zoom: 0.2
+rotation: 180
+zoom_in: 0.3
+zoom_out: 0.1
 brightness: 0.2

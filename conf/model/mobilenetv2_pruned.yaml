@@ -4,10 +4,10 @@ name: mobilenetv2_pruned
 pretrained: true
 stages: [[1, 16, 1, 1], [6, 24, 2, 2], [6, 32, 3, 2], [6, 64, 4, 2], [6, 96, 3, 1]]
 head_channels: null  # the expansion of the block that came next
-frozen_stages: 3
-dropout: 0.2
+frozen_stages: 4
+dropout: 0
 recipe:
-  size: 128
+  size: 192
   batch_size: 16
-  epochs: 10
-  rates: {adamw: 0.004, adam: 0.004}
+  epochs: auto
+  rates: {adamw: 0.005, adam: 0.005}

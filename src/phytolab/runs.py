@@ -111,7 +111,8 @@ class Run:
         if not path.is_file():
             return None
         try:
-            return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, files.from_cell))
+            text = dict.fromkeys(_TEXT_COLUMNS, files.from_cell)
+            return pd.read_csv(path, converters=text, keep_default_na=False, na_values={"fold": [""]})
         except ValueError as error:
             raise UserError(f"The run {self.folder} has no readable {name}: {error}") from error
 

@@ -18,7 +18,7 @@ def test_an_epoch_has_each_photo_once_and_no_batch_of_one(photos, batch_size, pr
 
 
 def test_an_augmentation_depends_on_its_seed_alone():
-    settings = Augmentation(flip=True, rotation=30, zoom=0.2, brightness=0.2)
+    settings = Augmentation(flip=True, rotation=30, zoom_in=0.2, zoom_out=0.2, brightness=0.2)
     picture = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     used = Augmenter(settings)
     others = [used(picture, 0, epoch, 7) for epoch in range(1, 6)]

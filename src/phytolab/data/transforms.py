@@ -44,7 +44,8 @@ class Augmentation(Record):
 
     flip: bool
     rotation: float = Field(ge=0, le=180)
-    zoom: float = Field(ge=0, lt=1)
+    zoom_in: float = Field(ge=0, le=3)
+    zoom_out: float = Field(ge=0, lt=1)
     brightness: float = Field(ge=0, lt=1)
 
 
@@ -55,10 +56,10 @@ class Augmenter:
         steps: list[A.BasicTransform] = []
         if settings.flip:
             steps += [A.HorizontalFlip(p=0.5), A.VerticalFlip(p=0.5)]
-        if settings.rotation or settings.zoom:
+        if settings.rotation or settings.zoom_in or settings.zoom_out:
             steps.append(
                 A.Affine(
-                    scale=(1 - settings.zoom, 1 + settings.zoom),
+                    scale=(1 - settings.zoom_out, 1 + settings.zoom_in),
                     keep_ratio=True,
                     rotate=(-settings.rotation, settings.rotation),
                     border_mode=cv2.BORDER_REFLECT_101,
@@ -67,7 +68,7 @@ class Augmenter:
             )
         if settings.brightness:
             limit = (-settings.brightness, settings.brightness)
-            steps.append(A.RandomBrightnessContrast(brightness_limit=(0, 0), contrast_limit=limit, p=1))
+            steps.append(A.RandomBrightnessContrast(brightness_limit=limit, contrast_limit=limit, p=0.8))
         self._compose = A.Compose(steps)
 
     def __call__(self, picture: Picture, *seed: int) -> Picture:

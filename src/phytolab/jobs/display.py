@@ -63,9 +63,7 @@ def show_scores(run: Run) -> None:
     )
     terminal.show_table(headline(run), ["class", "photos", "precision", "recall", "F1", "specificity"], rows)
     if clean := metrics.get("without_copies"):
-        terminal.warn(
-            f"Without the {clean['copies']} copies of training photos it is {clean['accuracy']:.1%}."
-        )
+        terminal.warn(f"Without copies of training photos ({clean['copies']}) it is {clean['accuracy']:.1%}.")
 
 
 def _percent(share: float | None) -> str:

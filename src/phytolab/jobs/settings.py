@@ -14,7 +14,7 @@ from phytolab.errors import UserError, did_you_mean
 from phytolab.models.architectures import Architecture
 from phytolab.records import Record
 from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
-from phytolab.training.recipe import Recipe, TrainerSettings
+from phytolab.training.recipe import Epochs, Recipe, TrainerSettings
 
 MAX_SEED = 2**32 - 1
 R = TypeVar("R", bound=Record)
@@ -98,7 +98,7 @@ class TrainSettings(Settings):
     augment: Augmentation
     enlarge: Augmentation
     trainer: TrainerSettings
-    full_epochs: PositiveInt
+    full_epochs: Epochs
 
     @property
     def recipe(self) -> Recipe:

@@ -2,7 +2,10 @@
 
 import os
 import re
+import shlex
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,8 +34,9 @@ _PLACE_KEYS = ("output_dir", "launcher")
 def run_single(verb: str, config: dict[str, Any], typed: list[str]) -> None:
     _prepare_process()
     job = Job(verb, config, typed)
-    if not execute(job):
-        terminal.say("This run is finished already.")
+    with _resumable(job.run.folder):
+        if not execute(job):
+            terminal.say("This run is finished already.")
     display.show_scores(job.run)
     terminal.say(f"Report: {job.run.report if job.run.report.exists() else write_run_report(job.run)}")
     show_sync(job.run.folder)
@@ -61,7 +65,8 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
             )
         return [result.return_value for batch in batches for result in batch]
 
-    unfinished = run_jobs(config, folder, launch)
+    with _resumable(folder):
+        unfinished = run_jobs(config, folder, launch)
     show_ranking(summarise(find_runs([folder]), folder))
     show_sync(folder)
     terminal.say(f"Sweep: {folder}")
@@ -107,6 +112,17 @@ def _folder(sweep: Path, config: dict[str, Any], swept: dict[str, str]) -> Path:
     words = (f"{key.rpartition('.')[2]}-{value}" for key, value in swept.items() if key != "run")
     name = "_".join(re.sub(r"[^A-Za-z0-9.]+", "-", word).strip("-") for word in words)[:NAME_LENGTH]
     return next(sweep.glob(f"*_{mark}"), sweep / f"{name or 'job'}_{mark}")
+
+
+@contextmanager
+def _resumable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        terminal.warn(
+            f"Stopped. To carry on, give the same command with {shlex.quote(f'output_dir={folder}')}"
+        )
+        raise
 
 
 def _prepare_process() -> None:

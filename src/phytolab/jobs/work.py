@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,9 @@ class Work:
 def prepare_train(config: dict[str, Any]) -> Work:
     settings = check(TrainSettings, config)
     parts = _split(settings)
+    settle = partial(settings.trainer.auto_epochs.settle, photos=len(parts.photos.table))
+    trainer = config["trainer"] | {"max_epochs": settle(settings.trainer.max_epochs)}
+    config = config | {"trainer": trainer, "full_epochs": settle(settings.full_epochs)}
 
     def perform(run: Run, logger: Logger | None) -> None:
         model = new_model(settings.model, parts.photos.classes, settings.preparation, settings.seed)
@@ -98,7 +102,7 @@ def _split(settings: Settings) -> Parts:
     try:
         return Parts(photos, split(photos.table, plan), plan)
     except UserError as error:  # a note on what was left out often explains it
-        raise UserError("\n".join([*photos.notes, str(error)])) from None
+        raise UserError("\n".join([str(error), *photos.notes])) from None
 
 
 def _split_of(base: Run, settings: Settings) -> Parts:

@@ -2,15 +2,33 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from phytolab.data.transforms import Augmentation
 from phytolab.records import Record
 from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
 
 
+Epochs = PositiveInt | Literal["auto"]
+
+
+class AutoEpochs(Record):
+    """A larger set needs more steps, but fewer passes over each photo."""
+
+    scale: PositiveFloat
+    least: PositiveInt
+    most: PositiveInt
+
+    def settle(self, epochs: Epochs, photos: int) -> int:
+        """By all the photos and not the training part, so that every fold gets the same number."""
+        return (
+            min(max(round(self.scale / photos**0.5), self.least), self.most) if epochs == "auto" else epochs
+        )
+
+
 class TrainerSettings(Record):
-    max_epochs: PositiveInt
+    max_epochs: Epochs
+    auto_epochs: AutoEpochs
     label_smoothing: float = Field(ge=0, lt=1)
     class_balance: float = Field(ge=0, le=1)
     monitor: Literal["val_loss", "val_accuracy", "val_macro_f1"]

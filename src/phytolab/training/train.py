@@ -51,7 +51,8 @@ def _fit(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | 
     settings = recipe.trainer
     keeper = Keeper(run, "val_accuracy" if parts.optimistic else settings.monitor)
     _restore(keeper)
-    if len(keeper.history) < settings.max_epochs:
+    epochs = settings.auto_epochs.settle(settings.max_epochs, len(parts.photos.table))
+    if len(keeper.history) < epochs:
         data = PhotoData(
             parts,
             batch_size=recipe.batch_size,
@@ -68,7 +69,7 @@ def _fit(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | 
             strategy=hardware.strategy(settings),
             precision=hardware.precision(settings),
             deterministic=None if accelerator == "cpu" else "warn",  # a CPU's kernels already are
-            max_epochs=settings.max_epochs,
+            max_epochs=epochs,
             logger=logger or False,
             callbacks=[keeper, ProgressBar()],
             # The plain environment: under Slurm, requeueing is the launcher's job and not Lightning's.

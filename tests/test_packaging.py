@@ -1,0 +1,46 @@
+import ast
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def test_the_wheel_holds_every_file_of_the_package_and_of_conf(tmp_path):
+    expected = set()
+    for folder, inside in (("src/phytolab", "phytolab"), ("conf", "phytolab/conf")):
+        copy = shutil.copytree(
+            CHECKOUT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+        expected |= {
+            f"{inside}/{path.relative_to(copy).as_posix()}" for path in copy.rglob("*") if path.is_file()
+        }
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(CHECKOUT / name, tmp_path)
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=tmp_path, check=True)
+    [wheel] = (tmp_path / "dist").iterdir()
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if name.startswith("phytolab/")} == expected
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    def plain(name):
+        return re.match(r"[\w.-]+", name)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    extras = [
+        line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines
+    ]
+    declared = set(map(plain, project["dependencies"] + extras))
+    imported = set()
+    for path in (CHECKOUT / "src").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                imported.add((getattr(node, "module", None) or node.names[0].name).partition(".")[0])
+    owners = packages_distributions()
+    libraries = imported - sys.stdlib_module_names - {"phytolab"}
+    assert {name for name in libraries if declared.isdisjoint(map(plain, owners[name]))} == set()
