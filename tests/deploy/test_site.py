@@ -114,16 +114,16 @@ def npm(tmp_path, monkeypatch):
 
 def test_each_failure_to_get_the_runtime_says_what_to_do(npm, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="Install Node"):
-        site.runtime_folder()
+        site.find_runtime()
     npm("echo 'npm error code ENOTFOUND' >&2; exit 1")
     with pytest.raises(UserError, match=r"ENOTFOUND.*\n.*PHYTOLAB_ONNXRUNTIME_WEB"):
-        site.runtime_folder()
+        site.find_runtime()
     npm("echo something else > package.tgz")
     with pytest.raises(UserError, match="not the published"):
-        site.runtime_folder()
+        site.find_runtime()
     monkeypatch.setenv(site.RUNTIME_VARIABLE, str(tmp_path))
     with pytest.raises(UserError, match="has no dist/"):
-        site.runtime_folder()
+        site.find_runtime()
 
 
 def test_the_runtime_is_fetched_once(npm, tmp_path, monkeypatch):
@@ -134,7 +134,7 @@ def test_the_runtime_is_fetched_once(npm, tmp_path, monkeypatch):
             tar.addfile(member, io.BytesIO(source.encode()))
     monkeypatch.setattr(site, "PACKAGE_INTEGRITY", site._integrity("sha512", archive.read_bytes()))
     npm(f"/bin/cp '{archive}' .")
-    first = site.runtime_folder()
+    first = site.find_runtime()
     npm("exit 1")
-    assert site.runtime_folder() == first
+    assert site.find_runtime() == first
     assert all(Path(first, source).read_text() == source for source in site.RUNTIME.values())

@@ -52,7 +52,7 @@ def export(
         model = load_model(source.checkpoint)
         if web:
             site.require_servable(model.fused)
-        runtime = site.runtime_folder() if web else None
+        runtime = site.find_runtime() if web else None
         training, validation = _samples(source, root, model.preprocess)
         trials = _write_best(folder, model, precision, training, validation)
         write_card(folder / bundles.CARD, source, model, trials)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import phytolab.onnx_session  # noqa: F401 (first, since it turns ONNX Runtime's telemetry off)
 
@@ -22,7 +23,6 @@ from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_
 from phytolab.models.network import Network
 
 OPSET = 20
-SMALLEST_QUANTISED = 256  # weights; the scales of a smaller tensor would outweigh the saving
 
 
 class _WithEmbeddings(torch.nn.Module):
@@ -54,7 +54,7 @@ def float_graph(network: Network, size: int) -> bytes:
 
 
 def int8_graph(graph: bytes, calibration: NDArray[np.uint8]) -> bytes:
-    """Weights and arithmetic in int8, with each activation's range taken from these photos."""
+    """All weights in int8, and the convolutions too, with each activation's range taken from these photos."""
     with tempfile.TemporaryDirectory() as folder, _quiet():
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         source.write_bytes(graph)
@@ -66,16 +66,18 @@ def int8_graph(graph: bytes, calibration: NDArray[np.uint8]) -> bytes:
             activation_type=QuantType.QUInt8,
             op_types_to_quantize=["Conv", "Add", "Clip", "Relu"],
         )
-        return _stripped(onnx.load(target))
+        return int8_weights_graph(target.read_bytes())
 
 
 def int8_weights_graph(graph: bytes) -> bytes:
     """Weights stored in int8, one scale a channel. The runtime turns them back into floats as it loads."""
     model = onnx.load_from_string(graph)
+    layers = [node for node in model.graph.node if node.op_type in ("Conv", "Gemm", "MatMul")]
+    kernels = {layer.input[1] for layer in layers}
     stored, restoring = [], []
     for tensor in model.graph.initializer:
         weights, name = numpy_helper.to_array(tensor), tensor.name
-        if weights.dtype != np.float32 or weights.ndim < 2 or weights.size < SMALLEST_QUANTISED:
+        if name not in kernels:
             stored.append(tensor)
             continue
         scales = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True).clip(1e-30) / 127
@@ -104,7 +106,8 @@ def _stripped(model: onnx.ModelProto) -> bytes:
     """Without the exporter's notes, which hold stack traces with the paths of this machine."""
     graph = model.graph
     graph.ClearField("value_info")
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     for node in graph.node:

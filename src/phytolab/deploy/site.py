@@ -45,7 +45,7 @@ def require_servable(fused: Mapping[str, Any] | None) -> None:
         )
 
 
-def runtime_folder() -> Path:
+def find_runtime() -> Path:
     """The folder of onnxruntime-web: the user's own, or one that npm fetched into the cache."""
     named = os.environ.get(RUNTIME_VARIABLE)
     if not named:
