@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from phytolab.reports.pages import data_uri
 
@@ -20,7 +21,7 @@ INK = "#33403a"
 SHADES = LinearSegmentedColormap.from_list("shades", ["#f4f7f5", "#7fc4a4", "#11603f"])
 MOST_TICKS = 20
 STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
     "axes.spines.right": False,

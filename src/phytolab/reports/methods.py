@@ -41,7 +41,7 @@ NOTHING_HELD_OUT = (
 BOOTSTRAP = "Intervals are 95 % bootstrap intervals over groups of photos."
 CORRECTED = "Intervals are 95 % t intervals over the folds, with the Nadeau-Bengio correction."
 MONITORS = {"val_loss": "loss", "val_accuracy": "accuracy", "val_macro_f1": "macro F1"}
-FEATURES = {"fused": "handcrafted and deep"}
+FEATURES = {"fused": "combined handcrafted and deep"}
 FUSIONS = {"concat": "weighted concatenation", "anova": "ANOVA F weights", "sum": "a learned weighted sum"}
 CLASSIFIERS = {"svm": "RBF support vector machine", "dense": "dense network", "xgboost": "XGBoost model"}
 
