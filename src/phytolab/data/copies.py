@@ -17,7 +17,7 @@ from phytolab.parallel import in_threads
 from phytolab.terminal import track
 
 # Part of the cache key: raise it with any change here, in `landmarks` or in `overlay`.
-VERSION = 2
+VERSION = 3
 
 DIMENSIONS = 24
 NEIGHBOURS = 5

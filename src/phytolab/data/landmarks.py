@@ -44,7 +44,7 @@ def find_landmarks(grey: np.ndarray) -> Landmarks:
     if not spots:
         return Landmarks(np.empty((0, 2), np.float32), np.empty((0, 128), np.uint8))
     # OpenCV keeps every spot that ties with the last, and on a regular pattern all do.
-    return Landmarks(cv2.KeyPoint.convert(spots)[:PER_PHOTO], described[:PER_PHOTO])
+    return Landmarks(np.asarray(cv2.KeyPoint.convert(spots))[:PER_PHOTO], described[:PER_PHOTO])
 
 
 def rough_warp(first: Landmarks, second: Landmarks) -> np.ndarray | None:

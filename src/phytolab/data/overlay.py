@@ -64,10 +64,10 @@ def _refined(first: np.ndarray, second: np.ndarray, warp: np.ndarray) -> np.ndar
 def _shared(first: np.ndarray, second: np.ndarray, warp: np.ndarray) -> np.ndarray:
     """The pixels that both pictures took from the scene."""
     side = len(first)
-    if np.allclose(warp, np.eye(2, 3), atol=[0.01, 0.01, 0.5]):
-        # Nothing moved, as on a tripod, where the leaf may lie in a corner.
-        return np.ones((side, side), bool)
-    disc = _disc(side, DISC)
+    corners = np.array([[0, 0, side, side], [0, side, 0, side], [1, 1, 1, 1]])
+    # Where nothing moved, as on a tripod, the corners are real, and the leaf may lie in one.
+    still = np.abs(warp @ corners - corners[:2]).max() < 1
+    disc = _disc(side, 1 if still else DISC)
     both = disc & cv2.warpAffine(disc, warp, disc.shape, flags=cv2.WARP_INVERSE_MAP)
     blank = [(levels < 6) | (levels > 251) for levels in map(grey, (first, second))]
     filled = (blank[0] ^ blank[1]) & (1 - _disc(side, NEVER_FILLED))
@@ -81,7 +81,10 @@ def _colours(pixels: np.ndarray) -> np.ndarray:
 
 
 def _relit(picture: np.ndarray, model: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    """The picture with the model's histograms."""
+    """The picture with its channels mixed as in the model, and then given the model's histograms."""
+    pixels = np.column_stack([picture[shared], np.ones(shared.sum())])
+    mix = np.linalg.solve(pixels.T @ pixels + np.eye(4), pixels.T @ model[shared])
+    picture = cv2.transform(picture, mix.T)
     tables = []
     for own, wanted in zip(picture[shared].T, model[shared].T, strict=True):
         counts = np.bincount(own, minlength=256)
