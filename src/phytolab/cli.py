@@ -1,5 +1,6 @@
 """The verbs. Each imports its libraries only once it is called, so that `--help` is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -201,7 +202,11 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # As an exception, so that a stopped job cleans up and records it as it does for Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    # torch's import makes a million objects that never die, and the collector would spend seconds on them.
+    gc.set_threshold(100_000, 20, 100)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 @contextmanager
