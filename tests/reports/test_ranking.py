@@ -36,6 +36,12 @@ def test_folds_and_seeds_are_pooled_and_seeds_do_not_count_as_folds(forge):
     )
 
 
+def test_a_large_fold_weighs_more_than_a_small_one(forge):
+    runs = [forge(fold=0, accuracy=0.9, photos=1500), forge(fold=1, accuracy=0.5, photos=500)]
+
+    assert pool(runs)[0][0].mean("accuracy") == pytest.approx((270 + 50) / 400)
+
+
 def test_the_held_out_score_does_not_pick(forge):
     runs = [forge("a=1", validation=0.7, accuracy=0.99), forge("a=2", validation=0.8, accuracy=0.6)]
 

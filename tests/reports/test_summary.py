@@ -43,7 +43,9 @@ def test_the_table_pools_folds_ranks_on_validation_and_lists_failures(sweep):
             for r in find_runs([folder])
             if all(float(r.status["swept"][k]) == v for k, v in settings.items())
         ]
-        assert row["auroc"] == pytest.approx(sum(run.metrics["auroc"] for run in alike) / 2)
+        pooled = pd.concat(run.predictions for run in alike)
+        assert row["accuracy"] == pytest.approx((pooled["label"] == pooled["predicted"]).mean())
+        assert row["auroc_std"] == pytest.approx(pd.Series(run.metrics["auroc"] for run in alike).std())
     assert list(failed["error"].str.contains("optimizer.lr=-1")) == [True] * 4
     assert "picked among 4" in output
     assert "4 jobs left out" in output

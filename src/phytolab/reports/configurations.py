@@ -84,7 +84,7 @@ class LeftOut:
 
 @dataclass(frozen=True, eq=False)
 class Configuration:
-    """`folds` holds, for each split, one result per seed. Each fold weighs the same in a mean."""
+    """`folds` holds, for each split, one result per seed."""
 
     name: str
     folds: tuple[tuple[Result, ...], ...]
@@ -111,7 +111,9 @@ class Configuration:
         return np.array([np.mean([figure(result.metrics, *keys) for result in fold]) for fold in self.folds])
 
     def mean(self, *keys: str) -> float:
-        return float(self.by_fold(*keys).mean())
+        """Each fold weighs by the photos it scored, so that an accuracy is the share of all of them."""
+        photos = self.by_fold("validation", "photos") if keys[0] == "validation" else self.by_fold("photos")
+        return float(np.average(self.by_fold(*keys), weights=np.nan_to_num(photos, nan=1)))
 
     def deviation(self, *keys: str) -> float:
         """The standard deviation over all runs."""
@@ -131,7 +133,7 @@ class Configuration:
         if not self.first.holds_out:
             return None
         if len(self.folds) > 1:
-            low, high = self.estimate(self.by_fold("accuracy")).interval
+            low, high = replace(self.estimate(self.by_fold("accuracy")), value=self.mean("accuracy")).interval
             return Interval(max(low, 0), min(high, 1))
         right, groups = self.answers
         return accuracy_interval(right.mean(axis=0), groups)

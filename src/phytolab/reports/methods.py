@@ -162,7 +162,7 @@ def _monitor(config: Config) -> str:
 
 
 def _augmentation(config: Config) -> str:
-    changes = [name for name, strength in config["augment"].items() if strength]
+    changes = [name.partition("_")[0] for name, strength in config["augment"].items() if strength]
     return f"augmentation by {_listed(changes, 'and')}" if changes else "no augmentation"
 
 

@@ -1,6 +1,7 @@
 """The charts that set configurations side by side."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from phytolab.reports.run_charts import confusion_chart, roc_chart
 
 MOST_ROWS = 20
 MOST_NUMBERED = 15
+KEYS = re.compile(r"[^\s=]+=")  # the table beside a chart names them
 COST_LABELS = {"latency_ms": "Latency, ms", "megabytes": "Size, MB"}
 
 
@@ -55,8 +57,7 @@ def _scores_chart(ranking: Ranking) -> Axes:
     entries = ranking.entries[:MOST_ROWS]
     rows, shown = range(len(entries)), [entry.configuration for entry in entries]
     spans = 100 * np.array([each.interval or (math.nan, math.nan) for each in shown])
-    keys = varying_keys(shown)
-    names = [f"{e.rank}. {_values(e.configuration, keys) or e.configuration.name}" for e in entries]
+    names = [f"{entry.rank}. {KEYS.sub('', entry.configuration.name)}" for entry in entries]
     with chart("Accuracy, %", size=(4.4, max(2.2, 1 + 0.22 * len(entries)))) as axes:
         axes.hlines(rows, *spans.T, color=GREEN, linewidth=1.2)
         axes.plot([100 * each.mean("accuracy") for each in shown], rows, "o", color=GREEN, label="held out")
