@@ -1,6 +1,6 @@
 """Photos a second for each block of handcrafted features at 224 px, and for texture in scikit-image.
 
-    python benchmarks/handcrafted.py PHOTOS
+python benchmarks/handcrafted.py PHOTOS
 """
 
 import sys

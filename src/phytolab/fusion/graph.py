@@ -39,11 +39,11 @@ class Graph:
         return graph.output[-1].name
 
     def serialise(self, inputs: list[str], outputs: list[str]) -> bytes:
-        ends = (
+        sources, sinks = (
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["photos", None]) for name in names]
             for names in (inputs, outputs)
         )
-        graph = helper.make_graph(self.nodes, "fused_head", *ends, initializer=self.constants)
+        graph = helper.make_graph(self.nodes, "fused_head", sources, sinks, self.constants)
         opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
 

@@ -18,7 +18,7 @@ HU_FLOOR = 1e-12
 def colour(pixels: np.ndarray, bins: int) -> dict[str, float]:
     """The share of the pixels in each bin of each RGB and HSV channel."""
     spaces = [pixels, cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)]
-    values = {}
+    values: dict[str, float] = {}
     for place, (channel, top) in enumerate(CHANNELS.items()):
         counts = cv2.calcHist(spaces, [place], None, [bins], [0, top]).ravel()
         values |= {f"{channel}_{n}": share for n, share in enumerate((counts / counts.sum()).tolist())}

@@ -9,7 +9,7 @@ from phytolab.files import require_format
 from phytolab.fusion.handcrafted import BLOCKS, measure
 from phytolab.onnx_session import open_session
 
-FORMAT = 1
+FORMAT = 1  # also keys the cached features: raise it when the definition of one changes
 BATCH = 1024
 
 
