@@ -19,6 +19,7 @@ from phytolab.fusion.settings import FusionSettings
 from phytolab.jobs.settings import DataSettings, Settings, TrainSettings, check
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
+from phytolab.training import hardware
 from phytolab.training.train import new_model, train
 
 DEMO_PHOTOS_PER_CLASS = 80
@@ -73,6 +74,7 @@ def prepare_fuse(config: dict[str, Any]) -> Work:
             backbone = load_model(base.checkpoint)
         else:
             backbone = new_model(settings.model, parts.photos.classes, settings.preparation, settings.seed)
+        backbone.network.to(hardware.present()[0])
         fuse(run, parts, backbone, fusion)
 
     return Work(config, settings, parts, perform, base.status if base else {})

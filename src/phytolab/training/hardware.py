@@ -13,11 +13,15 @@ from phytolab.training.recipe import TrainerSettings
 MAX_WORKERS = 8
 
 
+def present() -> list[str]:
+    """The kinds of device that this machine has, the fastest first."""
+    return ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+
+
 def accelerator(settings: TrainerSettings) -> str:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if settings.accelerator == "auto":
-        return next(name for name, there in present.items() if there)
-    if not present[settings.accelerator]:
+        return present()[0]
+    if settings.accelerator not in present():
         raise UserError(f"torch finds no {settings.accelerator} device here. Leave out trainer.accelerator.")
     return settings.accelerator
 
