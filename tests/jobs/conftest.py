@@ -94,7 +94,9 @@ class Service(BaseHTTPRequestHandler):
         query, given = request["query"], request.get("variables") or {}
         if "upsertBucket" in query:
             project = {"name": given.get("project"), "entity": {"name": "lab"}}
-            return {"data": {"upsertBucket": {"bucket": {"id": "1", "name": given["name"], "project": project}}}}
+            return {
+                "data": {"upsertBucket": {"bucket": {"id": "1", "name": given["name"], "project": project}}}
+            }
         if "upsertView" in query:
             return {"data": {"upsertView": {"view": {"id": "1", "name": given["name"]}}}}
         if "RunResumeStatus" in query:
@@ -114,7 +116,9 @@ def service(monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.requests, server.status = [], 200
-        server.sent = lambda word: [each["variables"] for each in server.requests if word in each.get("query", "")]
+        server.sent = lambda word: [
+            each["variables"] for each in server.requests if word in each.get("query", "")
+        ]
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         wandb.teardown()  # it reads the environment once
         monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")

@@ -31,7 +31,9 @@ def test_offline_the_summary_is_logged_as_tables_and_an_artifact(phytolab, moved
     assert any(path.endswith(".svg") for path in paths)
 
 
-def test_the_saved_workspace_shows_this_sweep_and_only_what_was_logged(phytolab, moved, logged_in, offline_runs):
+def test_the_saved_workspace_shows_this_sweep_and_only_what_was_logged(
+    phytolab, moved, logged_in, offline_runs
+):
     output = phytolab("dashboard", moved).output
     assert "/lab/phytolab?nw=" in output
     [saved] = logged_in.sent("upsertView")

@@ -83,7 +83,9 @@ def _parallel_coordinates(swept: Sequence[str]) -> panels.ParallelCoordinatesPlo
     column = panels.ParallelCoordinatesPlotColumn
     settings = [column(panels.Config(f"swept.{tracking.axis_name(key)}"), key) for key in swept]
     results = [column(panels.SummaryMetric(name)) for name in ("parameters", "validation/accuracy")]
-    return panels.ParallelCoordinatesPlot(columns=settings + results, title="Settings and validation accuracy")
+    return panels.ParallelCoordinatesPlot(
+        columns=settings + results, title="Settings and validation accuracy"
+    )
 
 
 def _against_latency() -> panels.CustomChart:

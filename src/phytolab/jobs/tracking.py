@@ -50,7 +50,9 @@ class Tracker:
         group = (resumed and status.get("wandb_group")) or (self.sweep and _group_of(self.sweep))
         run.update_status(wandb_id=run_id, wandb_group=group)
         config = run.config | _coordinates(status)
-        session = start(self.settings, run.folder, id=run_id, group=group, job_type=status["kind"], config=config)
+        session = start(
+            self.settings, run.folder, id=run_id, group=group, job_type=status["kind"], config=config
+        )
         self.logger = WandbLogger(experiment=session)
         session.define_metric("*", step_metric="epoch")
         if resumed and (history := run.history) is not None:
@@ -64,7 +66,9 @@ class Tracker:
         if self.logger and kind is None:
             self.logger.experiment.finish()
         elif self.logger:
-            with suppress(Exception):  # a signal also ends W&B's own process, whose error would hide the cause
+            with suppress(
+                Exception
+            ):  # a signal also ends W&B's own process, whose error would hide the cause
                 self.logger.experiment.finish(exit_code=1)
 
     def log_results(self) -> None:
