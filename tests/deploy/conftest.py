@@ -17,6 +17,9 @@ class Site(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/"
         Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
+    def handle_error(self, *_: object) -> None:
+        """A page that closes in the middle of a download is no error."""
+
     def stop(self) -> None:
         self.shutdown()
         self.server_close()
