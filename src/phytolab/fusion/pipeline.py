@@ -113,7 +113,7 @@ def _library_estimator(name: str) -> BaseEstimator:
         case "dense":
             return MLPClassifier()
     if not (find_spec("xgboost") and find_spec("onnxmltools")):
-        raise UserError("classifier=xgboost needs an extra. Install it with: pip install 'phytolab[xgboost]'")
+        raise UserError("classifier=xgboost needs an extra. In phytolab's folder: pip install '.[xgboost]'")
     from xgboost import XGBClassifier
 
     return XGBClassifier(n_jobs=cores())
