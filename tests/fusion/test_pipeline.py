@@ -60,7 +60,7 @@ def test_a_mistyped_parameter_and_a_bad_value_are_named(fusion_settings, blobs):
 
 def test_without_xgboost_the_extra_is_named(fusion_settings, monkeypatch):
     monkeypatch.setattr(pipeline, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match=r"phytolab\[xgboost\]"):
+    with pytest.raises(UserError, match=r"\.\[xgboost\]"):
         build_pipeline(fusion_settings("classifier=xgboost"), 4)
 
 
