@@ -10,7 +10,9 @@ from phytolab.training.classifier import Classifier
 
 
 @pytest.fixture
-def train(phytolab, tiny, leaves, tmp_path):
+def train(phytolab, tiny, leaves, tmp_path, monkeypatch):
+    monkeypatch.setattr("phytolab.jobs.sweep.write_run_report", lambda run: run.report)  # slow, and not W&B's
+
     def command(*overrides, fails=False):
         where = (f"data.root={leaves}", f"output_dir={tmp_path / 'out'}")
         return phytolab("train", *tiny, "logger=wandb", *where, *overrides, fails=fails).output

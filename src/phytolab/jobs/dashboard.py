@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 import wandb
-import wandb_workspaces.reports.v2 as panels
+import wandb_workspaces.reports.v2.interface as panels
 import wandb_workspaces.workspaces as views
 
 from phytolab import files, terminal
@@ -53,7 +53,7 @@ def workspace(runs: Sequence[Run], entity: str, project: str) -> views.Workspace
     swept = dict.fromkeys(key for status in statuses for key in status["swept"])
     parts = sorted({tracking.scored_part(run.metrics) for run in runs})
     trained = any(status["kind"] == "train" for status in statuses)
-    sections = {
+    sections: dict[str, list[Any]] = {
         "Configurations": [_against_latency(), _parallel_coordinates(list(swept)), _table(RANKING)],
         "Curves": [_curve(name) for name in CURVES if trained],
         "Classes": [_table(f"{part}/{name}") for part in parts for name in ("per_class", "confusion")],
