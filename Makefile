@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# As typed: make would expand a $ in the path.
+override PHOTOS := $(value PHOTOS)
 export PHOTOS
 
 .PHONY: run test install

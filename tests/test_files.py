@@ -1,4 +1,5 @@
 import csv
+import os
 
 import pandas as pd
 import pytest
@@ -41,3 +42,11 @@ def test_a_run_from_a_newer_release_is_refused(tmp_path):
     Run(tmp_path).update_status(state="done", format=99)
     with pytest.raises(UserError, match="Upgrade phytolab"):
         open_run(tmp_path)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_only_an_ordinary_file_is_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(UserError, match="not an ordinary file"):
+        files.write_text(pipe, "x")
+    assert pipe.is_fifo()

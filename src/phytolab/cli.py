@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from phytolab.errors import UserError, cause_of
+from phytolab.errors import UserError, cause_of, is_foreseen
 
 if TYPE_CHECKING:
     from phytolab.data.layouts import Columns
@@ -91,7 +91,7 @@ def report(
     folders
         Runs, or folders that hold runs.
     out
-        The folder for the summary; by default the first one.
+        The folder for the summary; by default the one given, or with several the current one.
     max_mb
         Pick the best model of at most this size.
     max_ms
@@ -187,8 +187,8 @@ def run(arguments: Sequence[str]) -> int:
     """Carry out a command line, and return its exit code."""
     try:
         app(list(arguments))
-    except (UserError, OSError, MemoryError, ModuleNotFoundError) as error:
-        if os.environ.get("PHYTOLAB_DEBUG"):
+    except Exception as error:
+        if os.environ.get("PHYTOLAB_DEBUG") or not is_foreseen(error):
             raise
         from phytolab.terminal import complain
 

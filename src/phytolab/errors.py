@@ -15,13 +15,18 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
+def is_foreseen(error: Exception) -> bool:
+    """Whether the cause lies with the command or the machine. A bug keeps its traceback."""
+    return isinstance(error, UserError | OSError | ModuleNotFoundError) or _is_out_of_memory(error)
+
+
 def cause_of(error: BaseException) -> str:
     """Why something stopped, in words for the user."""
     if isinstance(error, UserError):
         return str(error)
     if not isinstance(error, Exception):
         return "Interrupted. Give the same command, with the same output_dir, to carry on."
-    if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
+    if _is_out_of_memory(error):
         return "Out of memory. Try a smaller data.batch_size or data.size."
     if isinstance(error, ModuleNotFoundError):
         return (
@@ -31,3 +36,10 @@ def cause_of(error: BaseException) -> str:
         return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."
     # A worker process sends its whole traceback as the message, and the cause is the last line.
     return f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[-1]}"
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """torch raises a RuntimeError, on a CPU and a GPU alike."""
+    return isinstance(error, MemoryError) or bool(
+        re.search("out of memory|can't allocate memory", str(error))
+    )

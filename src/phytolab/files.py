@@ -17,6 +17,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
+    if path.exists() and not path.is_file():  # the rename would take the place of a device or a pipe
+        raise UserError(f"{path} is not an ordinary file. Give another path to write to.")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
     try:

@@ -76,3 +76,17 @@ def test_past_the_limit_the_least_recently_used_entries_go(monkeypatch):
 
     first, second, _, third = ask("a", 1), ask("b", 2), ask("a", 3), ask("c", 4)
     assert [entry.exists() for entry in (first, second, third)] == [True, False, True]
+
+
+def test_only_entries_are_ever_dropped(monkeypatch):
+    monkeypatch.setenv("PHYTOLAB_CACHE_GB", "0")
+    (theirs := cache.cache_root() / "field-photos").mkdir(parents=True)
+    (theirs / "leaf.jpg").write_bytes(bytes(1000))
+    cache.cached("k", 1, lambda folder: None)
+    assert (theirs / "leaf.jpg").exists()
+
+
+def test_pixels_stay_readable_when_another_process_drops_them(leaves):
+    photos = load_photos(Source(leaves), Preprocess(16))
+    shutil.rmtree(photos.pixels.file.parent, ignore_errors=True)
+    assert np.array_equal(photos.pixels.take([0])[0], Preprocess(16).load(leaves / photos.table["path"][0]))

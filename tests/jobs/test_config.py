@@ -64,3 +64,27 @@ def test_a_runs_config_is_enough_to_make_it_again_and_brings_no_code(phytolab, t
     [again] = map(Run, (tmp_path / "again").glob("job_*"))
     assert np.array_equal(again.predictions["confidence"], trained.predictions["confidence"])
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_new_rate_reaches_the_schedule_of_a_run_made_again(config, trained):
+    assert config("--again", trained.folder, "optimizer.lr=0.123")["scheduler"]["max_lr"] == 0.123
+
+
+def test_what_a_run_made_again_would_ignore_is_refused(phytolab, trained, fused):
+    groups = ("optimizer=sgd", "scheduler=poly")
+    assert "--again keeps" in phytolab("train", "--again", trained.folder, *groups, fails=True).output
+    assert "Leave out fold" in phytolab("fuse", "--again", fused.folder, "fold=1", fails=True).output
+
+
+def test_an_unknown_key_is_named_beside_other_groups(phytolab, tmp_path):
+    (tmp_path / "optimizer").mkdir()
+    (tmp_path / "optimizer" / "nadam.yaml").write_text("name: NAdam\nlr: 0.004\n")
+    own = ("--config-dir", tmp_path, "optimizer=nadam", "optimizer.lrr=1")
+    assert "Did you mean optimizer.lr?" in phytolab("train", *own, fails=True).output
+    assert "There is no key" in phytolab("train", "features=deep", "classifier=svm", fails=True).output
+
+
+@pytest.mark.parametrize("key", ["frozen_stages", "head_channels"])
+def test_a_model_refuses_a_key_that_it_would_ignore(phytolab, tmp_path, key):
+    typed = ("model=shufflenet", f"+model.{key}=2", f"output_dir={tmp_path}")
+    assert f"model.{key}" in phytolab("train", *typed, fails=True).output

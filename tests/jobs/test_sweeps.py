@@ -2,6 +2,7 @@ import shutil
 
 import pandas as pd
 import pytest
+import torch
 from filelock import FileLock
 
 from phytolab.runs import Run, find_runs
@@ -94,3 +95,27 @@ def test_two_processes_never_work_in_one_run(train, tmp_path):
 def test_fusing_a_run_refuses_keys_that_would_change_it(phytolab, trained, tmp_path, key):
     output = phytolab("fuse", f"run={trained.folder}", key, f"output_dir={tmp_path}", fails=True).output
     assert key.partition("=")[0] in output
+
+
+def test_a_key_that_only_the_swept_choices_have_can_be_set(train, tmp_path):
+    output = train("-m", "optimizer=sgd,rmsprop", "optimizer.momentum=0.5")
+    optimizers = [run.config["optimizer"] for run in find_runs([tmp_path / "out"])]
+    assert [(each["name"], each["momentum"]) for each in optimizers] == [("RMSprop", 0.5), ("SGD", 0.5)]
+    assert output.index(str(tmp_path / "out")) < output.index("Job 1")
+
+
+def test_torch_running_out_of_memory_is_one_line_in_a_single_run(train, monkeypatch):
+    monkeypatch.setattr(
+        "phytolab.training.classifier.Classifier.training_step", lambda *_: torch.empty(2**58)
+    )
+    assert "Out of memory" in train(fails=True)
+
+
+def test_a_fusion_is_not_reused_for_a_run_trained_anew_or_for_other_settings(phytolab, trained, tmp_path):
+    base, fusion = Run(shutil.copytree(trained.folder, tmp_path / "base")), Run(tmp_path / "fused")
+    command = ("fuse", f"run={base.folder}", "features=deep", "logger=csv", f"output_dir={fusion.folder}")
+    phytolab(*command)
+    fusion.update_status(state="running")  # as a kill just before the end leaves it
+    assert "other settings" in phytolab(*command, "seed=1", fails=True).output
+    base.update_status(identity="of another recipe")
+    assert "trained anew" in phytolab(*command, fails=True).output

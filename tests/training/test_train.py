@@ -1,8 +1,12 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from sklearn import metrics
+from torch.multiprocessing import ProcessRaisedException
 
 from phytolab.models.architectures import build
 from phytolab.models.checkpoint import load_model
@@ -163,3 +167,22 @@ def test_frozen_stages_keep_their_weights_and_statistics(phytolab, leaves, tmp_p
     ]
     frozen = 1 + model.architecture.frozen_stages
     assert unchanged == [True] * frozen + [False] * (len(before) - frozen)
+
+
+@pytest.mark.parametrize(
+    ("error", "told"),
+    [
+        (MisconfigurationException("You requested gpu: [0, 1]\n But your machine only has: [0]"), "only has"),
+        (ProcessRaisedException("Traceback:\n  ...\nDiverged: The loss was not finite.", 0, 1), "not finite"),
+    ],
+)
+def test_a_failure_on_several_devices_is_one_line(train, monkeypatch, error, told):
+    monkeypatch.setattr("pytorch_lightning.Trainer.fit", Mock(side_effect=error))
+    [line] = train(fails=True).status["error"].splitlines()
+    assert told in line
+
+
+def test_a_batch_too_small_for_batch_norm_names_the_keys(train):
+    shrinking = "model.stages=[[1,8,1,2],[1,8,1,2],[1,8,1,2]]"
+    run = train(shrinking, "data.size=16", "data.batch_size=1", fails=True)
+    assert "data.batch_size" in run.status["error"]

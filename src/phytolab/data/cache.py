@@ -16,6 +16,8 @@ from phytolab.errors import UserError
 
 FORMAT = 1
 DEFAULT_LIMIT_GB = 20
+_DIGEST_LENGTH = 20
+_ENTRY = "*-" + "[0-9a-f]" * _DIGEST_LENGTH  # PHYTOLAB_CACHE may name a folder that holds other things too
 
 # What this process has asked for stays until it ends: loader workers open those files by name.
 _in_use: set[Path] = set()
@@ -27,7 +29,7 @@ def cache_root() -> Path:
 
 def digest(value: object) -> str:
     """A short name for any value that JSON can hold."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def entry_path(kind: str, key: object) -> Path:
@@ -60,10 +62,10 @@ def cached(kind: str, key: object, build: Callable[[Path], None]) -> Path:
 
 def _trim(limit: float) -> None:
     """Drop what killed processes left, then the least recently used entries, until the rest fits."""
-    for scratch in cache_root().glob(f"{files.PARTIAL}*"):
+    for scratch in cache_root().glob(files.PARTIAL + _ENTRY):
         _drop(scratch.with_name(scratch.name.removeprefix(files.PARTIAL)), only_scratch=True)
     entries = []
-    for entry in cache_root().glob("[!.]*"):
+    for entry in cache_root().glob(f"[!.]{_ENTRY}"):
         with suppress(FileNotFoundError):  # another process has just dropped it
             entries.append((entry.stat().st_mtime, sum(f.stat().st_size for f in _files_in(entry)), entry))
     total = sum(size for _, size, _ in entries)

@@ -1,12 +1,13 @@
 """One pass over the photos: their facts, their thumbnails and a model's pixels, all cached."""
 
 import hashlib
+import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,9 +39,19 @@ class Pixels:
     file: Path
     size: int
 
+    def __post_init__(self) -> None:
+        _ = self._opened
+
+    @cached_property
+    def _opened(self) -> BinaryIO:
+        """An open file stays readable when another process drops it from the cache."""
+        file = self.file.open("rb")
+        weakref.finalize(self, file.close)
+        return file
+
     @cached_property
     def _array(self) -> NDArray[np.uint8]:
-        return _map(self.file, self.size)
+        return _map(self._opened, self.size)
 
     def __getitem__(self, row: int) -> NDArray[np.uint8]:
         pixels: NDArray[np.uint8] = self._array[row]
@@ -48,7 +59,7 @@ class Pixels:
 
     def take(self, rows: Sequence[int] | NDArray[np.integer]) -> NDArray[np.uint8]:
         """A copy of some rows, through a mapping of its own, so that a pass over all leaves none resident."""
-        return _map(self.file, self.size)[np.asarray(rows, dtype=np.intp)]
+        return _map(self._opened, self.size)[np.asarray(rows, dtype=np.intp)]
 
     def __getstate__(self) -> dict[str, Any]:
         """A loader worker maps the file for itself; pickling the map would copy every pixel."""
@@ -147,5 +158,5 @@ def _black(preprocess: Preprocess) -> NDArray[np.uint8]:
     return np.zeros((preprocess.size, preprocess.size, 3), np.uint8)
 
 
-def _map(file: Path, size: int) -> NDArray[np.uint8]:
+def _map(file: Path | BinaryIO, size: int) -> NDArray[np.uint8]:
     return np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, size, size, 3)

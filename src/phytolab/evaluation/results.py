@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.parts import Parts
+from phytolab.errors import UserError
 from phytolab.evaluation.calibration import fit_temperature, softmax
 from phytolab.evaluation.metrics import score
 from phytolab.evaluation.verdicts import fit_verdicts
@@ -33,7 +34,7 @@ def write_results(
     val_logits, val_embeddings = infer(val)
     timings = {"inference_ms_per_photo": 1000 * (time.perf_counter() - start) / len(val)}
     if not np.isfinite(val_logits).all():
-        raise FloatingPointError("the model's outputs are not finite")
+        raise UserError("The model's outputs are not finite. Try a lower learning rate.")
 
     temperature = fit_temperature(val_logits, parts.labels(val)) if calibrate else 1.0
     val_probabilities = softmax(val_logits, temperature)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -20,6 +22,8 @@ from phytolab.jobs.overrides import PATH_KEYS, dotted_keys, key_of, literal, quo
 from phytolab.runs import Run
 
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}
+_AGAIN = "again"
+_SWEEP_SHAPING = ("experiment", "launcher")
 
 
 @dataclass(frozen=True)
@@ -34,19 +38,47 @@ class Composer:
         with self.explaining(overrides):
             return self.hydra.compose_config(self.name, overrides, RunMode.MULTIRUN)
 
+    def parse(self, overrides: list[str]) -> list[Override]:
+        with self.explaining(overrides):
+            return OverridesParser.create(self.hydra.config_loader).parse_overrides(overrides)
+
+    def with_groups_settled(self, overrides: list[str]) -> list[str]:
+        """Check the choices of config groups, and put a swept group's first choice before the sweep.
+
+        Hydra first composes without what is swept, and would refuse `optimizer=sgd,rmsprop
+        optimizer.momentum=0.5` because the default optimizer has no momentum.
+        """
+        groups, settled = self.hydra.list_all_config_groups(), []
+        for typed, override in zip(overrides, self.parse(overrides), strict=True):
+            group, _, value = typed.partition("=")
+            if group in groups:
+                if self.name == _AGAIN and group not in ("logger", "launcher"):
+                    raise UserError(
+                        f"--again keeps the run's {group}. Change single keys of it: {group}.KEY=…"
+                    )
+                swept = override.is_sweep_override()
+                with self.explaining(overrides):
+                    choices = list(override.sweep_iterator()) if swept else [override.value()]
+                if not choices or any(isinstance(choice, bool | int | float | None) for choice in choices):
+                    options = self.hydra.config_loader.get_group_options(group)
+                    raise UserError(_no_such_choice(group, value, options))
+                if swept and group not in _SWEEP_SHAPING:
+                    settled.append(f"{group}={next(override.sweep_string_iterator())}")
+            settled.append(typed)
+        return settled
+
     @contextmanager
     def explaining(self, overrides: list[str]) -> Iterator[None]:
         try:
             yield
         except MissingConfigException as error:
-            group, _, value = (error.missing_cfg_file or "").rpartition("/")
+            missing = error.missing_cfg_file or ""
+            group, _, value = (missing.rpartition if missing.startswith("hydra/") else missing.partition)("/")
             if group == "hydra/launcher" and (extra := _LAUNCHER_EXTRAS.get(value)):
                 raise UserError(
                     f"This launcher needs the {extra} extra. In phytolab's checkout: pip install '.[{extra}]'"
                 ) from None
-            options = list(error.options or ())
-            choices = f" It is one of {', '.join(options)}.{did_you_mean(value, options)}" if options else ""
-            raise UserError(f"There is no {group}={value}.{choices}") from None
+            raise UserError(_no_such_choice(group, value, list(error.options or ()))) from None
         except OverrideParseException as error:
             raise UserError(
                 f"{error.override} cannot be read. Check its brackets, commas and quotes."
@@ -57,10 +89,11 @@ class Composer:
             raise UserError(" ".join(str(error).splitlines()[:2])) from None
 
     def _no_such_key(self, key: str, overrides: list[str]) -> str:
-        groups = self.hydra.list_all_config_groups()
-        chosen = [override for override in overrides if key_of(override) in set(groups) - {key}]
-        config = OmegaConf.to_container(self.hydra.compose_config(self.name, chosen, RunMode.MULTIRUN))
-        assert isinstance(config, dict)
+        deciding = {*self.hydra.list_all_config_groups(), "hydra.searchpath"} - {key}
+        chosen = [override for override in overrides if key_of(override) in deciding]
+        config: Any = {}
+        with suppress(HydraException):  # a second mistake, which gets its own line next time
+            config = OmegaConf.to_container(self.hydra.compose_config(self.name, chosen, RunMode.MULTIRUN))
         keys = [name for name in dotted_keys(config) if not name.startswith(("hydra", "model.recipe"))]
         same_ending = [name for name in keys if name.rpartition(".")[2].endswith(key.rpartition(".")[2])]
         others = [name for name in (*keys, "experiment") if name != key]
@@ -89,7 +122,7 @@ def resolve(config: DictConfig) -> dict[str, Any]:
     except OmegaConfBaseException as error:
         raise UserError(str(error).splitlines()[0]) from None
     plain["model"].pop("recipe", None)  # it has given its defaults to the keys that count
-    if plain["fold"] == "none":
+    if plain.get("fold") == "none":
         plain["fold"] = None
     for section, _, name in (key.rpartition(".") for key in PATH_KEYS):
         holder = plain[section] if section else plain
@@ -100,6 +133,13 @@ def resolve(config: DictConfig) -> dict[str, Any]:
     return plain
 
 
+def _no_such_choice(group: str, value: str, options: list[str]) -> str:
+    if group == "data" and Path(value).is_dir():
+        return f"There is no data={value}. For a folder of photos, write data.root={value}"
+    choices = f" It is one of {', '.join(options)}.{did_you_mean(value, options)}" if options else ""
+    return f"There is no {group}={value}.{choices}"
+
+
 def _store(verb: str, again: Path) -> str:
     """A shared run's config is data: it gets no say in Hydra's plugins, and interpolates nothing."""
     run = Run(again.parent if again.is_file() else again)
@@ -107,7 +147,10 @@ def _store(verb: str, again: Path) -> str:
         raise UserError(f"{run.folder} was made by `phytolab {run.status['kind']}`. Use that verb.")
     own = ("hydra", "defaults", "output_dir", "logger")
     saved = {key: literal(value) for key, value in run.config.items() if key not in own}
+    with suppress(KeyError):  # resolving cut this tie, without which a new optimizer.lr would do nothing
+        if saved["scheduler"]["max_lr"] == saved["optimizer"]["lr"]:
+            saved["scheduler"]["max_lr"] = "${optimizer.lr}"
     quiet = [{f"override hydra/{group}": "none"} for group in ("hydra_logging", "job_logging")]
     defaults = ["job", {"logger": "wandb"}, "_self_", *quiet]
-    ConfigStore.instance().store("again", {"defaults": defaults, **saved})
-    return "again"
+    ConfigStore.instance().store(_AGAIN, {"defaults": defaults, **saved})
+    return _AGAIN

@@ -16,6 +16,7 @@ from phytolab.data.cache import digest
 from phytolab.data.findings import serious_findings
 from phytolab.errors import UserError, cause_of
 from phytolab.jobs import display
+from phytolab.jobs.overrides import PHOTO_PATHS
 from phytolab.jobs.tracking import Tracker
 from phytolab.jobs.work import Work, prepare_fuse, prepare_train, refuse_among_photos
 from phytolab.runs import Run
@@ -110,7 +111,7 @@ def _claim(run: Run) -> Iterator[None]:
 
 
 def _has_results(run: Run) -> bool:
-    return run.done or run.last_checkpoint.exists()
+    return run.done or run.last_checkpoint.exists() or run.checkpoint.exists()
 
 
 def _require_same(run: Run, work: Work) -> None:
@@ -121,6 +122,10 @@ def _require_same(run: Run, work: Work) -> None:
     if run.status["fingerprint"] != work.parts.photos.fingerprint:
         raise UserError(
             f"The photos have changed since the run {run.folder}, which is kept. Give a new output_dir."
+        )
+    if (trained := run.status.get("trained")) and trained != work.base["identity"]:
+        raise UserError(
+            f"{work.config['run']} has been trained anew since {run.folder} fused it. Give a new output_dir."
         )
     if not run.done and run.status["roles"] != _roles(work):
         raise UserError(f"The split has changed since the run {run.folder} began. Give a new output_dir.")
@@ -136,6 +141,7 @@ def _begin(job: Job, config: dict[str, Any], **status: object) -> None:
 def _about(job: Job, work: Work) -> dict[str, Any]:
     photos = work.parts.photos
     about: dict[str, Any] = {"root": str(photos.root.resolve()), "fingerprint": photos.fingerprint}
+    about["trained"] = work.base.get("identity")
     if work.base:  # fusions of one configuration's folds belong together, though each names another run
         about["configuration"] = digest([_configuration(work.config), work.base["configuration"]])
         about["swept"] = work.base["swept"] | {key: value for key, value in job.swept.items() if key != "run"}
@@ -147,7 +153,7 @@ def _roles(work: Work) -> str:
 
 
 def _configuration(config: dict[str, Any]) -> str:
-    return identity(config, "fold", "seed", "run", "data.root", "data.labels")
+    return identity(config, "fold", "seed", "run", *PHOTO_PATHS)
 
 
 @cache

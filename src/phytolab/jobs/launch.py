@@ -3,14 +3,13 @@
 from pathlib import Path
 
 import yaml
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from phytolab import terminal
 from phytolab.errors import UserError
 from phytolab.jobs.composition import Composer, composer, resolve, search_path
-from phytolab.jobs.overrides import for_hydra, key_of, quoted, under
+from phytolab.jobs.overrides import FIXED_BY_RUN, PHOTO_PATHS, as_path, for_hydra, key_of, quoted, under
 from phytolab.runs import Run, find_runs
 
 _TRAINING_ONLY = ("optimizer", "data.batch_size", "model.dropout", "model.frozen_stages")
@@ -26,8 +25,11 @@ def launch(
         overrides, each_run = _fuse_overrides(typed, overrides)
         multirun |= each_run
     with composer(verb, again) as hydra:
+        overrides = hydra.with_groups_settled(overrides)
         config = hydra.compose(overrides)
         swept = _swept_keys(hydra, config, overrides)
+        if verb == "fuse" and (config.get("run") or "run" in swept):
+            _refuse_fixed_keys(typed)
         multirun |= config.hydra.mode == RunMode.MULTIRUN
         multirun |= config.hydra.runtime.choices["hydra/launcher"] != "basic"  # only a sweep uses one
         if "launcher" in swept:
@@ -49,25 +51,25 @@ def launch(
 def _swept_keys(hydra: Composer, config: DictConfig, overrides: list[str]) -> list[str]:
     """Those of the command line, and those of an experiment's own grid that the command line leaves alone."""
     grid = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
-    with hydra.explaining(overrides):
-        parsed = OverridesParser.create(hydra.hydra.config_loader).parse_overrides(grid + overrides)
-    last = {override.key_or_group: override for override in parsed}
+    last = {override.key_or_group: override for override in hydra.parse(grid + overrides)}
     return [key for key, override in last.items() if override.is_sweep_override()]
 
 
+def _refuse_fixed_keys(typed: list[str]) -> None:
+    if fixed := [key for key in under(typed, FIXED_BY_RUN) if key not in PHOTO_PATHS]:
+        raise UserError(
+            f"With run=, the photos, the split and the network are that run's. Leave out {fixed[0]}."
+        )
+
+
 def _fuse_overrides(typed: list[str], overrides: list[str]) -> tuple[list[str], bool]:
-    """Refuse the keys that would do nothing or break the pairing, and turn a sweep's folder into its runs."""
+    """Refuse the keys that would do nothing, and turn a sweep's folder into its runs."""
     if idle := under(typed, _TRAINING_ONLY):
         raise UserError(f"{idle[0]} belongs to `phytolab train`; `fuse` trains no network.")
     given = [override.partition("=")[2] for override in typed if key_of(override) == "run"]
     if not given or given[-1] == "null":
         return overrides, False
-    fixed = under(typed, ("data", "preprocess", "protocol", "fold", "split", "model"))
-    if fixed := [key for key in fixed if key not in ("data.root", "data.labels")]:
-        raise UserError(
-            f"With run=, the photos, the split and the network are that run's. Leave out {fixed[0]}."
-        )
-    folder = Path(given[-1]).expanduser()
+    folder = as_path(given[-1])
     if not folder.is_dir() or Run(folder).exists:
         return overrides, False
     trained = [run for run in find_runs([folder]) if run.done and run.status["kind"] == "train"]

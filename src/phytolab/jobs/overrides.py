@@ -1,5 +1,6 @@
 """Between what a user types and Hydra's override grammar."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -9,7 +10,9 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from phytolab.errors import UserError
 
-PATH_KEYS = ("data.root", "data.labels", "output_dir", "run")
+FIXED_BY_RUN = ("data", "preprocess", "protocol", "fold", "split", "model")
+PHOTO_PATHS = ("data.root", "data.labels")
+PATH_KEYS = (*PHOTO_PATHS, "output_dir", "run")
 _TEXT_KEYS = re.compile(r"data\.name|data\.columns\.\w+|logger\.(project|entity)")
 
 
@@ -20,9 +23,11 @@ def key_of(override: str) -> str:
 def for_hydra(override: str) -> str:
     """Paths and names are taken as typed: to Hydra a comma is a sweep, and `2024_01` a number."""
     key, equals, value = override.partition("=")
-    if not equals and not key.startswith("~"):
+    if not key or not (equals or key.startswith("~")):
         hint = f" For photos, write data.root={override}" if Path(override).is_dir() else ""
         raise UserError(f"Expected KEY=VALUE, and got {override!r}.{hint}")
+    if override == "output_dir=null":
+        raise UserError("output_dir needs a folder. Leave it out for the default one.")
     is_path = key_of(override) in PATH_KEYS
     if not (is_path or _TEXT_KEYS.fullmatch(key_of(override))) or value == "null":
         return override
@@ -30,7 +35,11 @@ def for_hydra(override: str) -> str:
         raise UserError(f"{key}= needs a value.")
     if value[0] == value[-1] and value[0] in "'\"" and not Path(value).exists():
         return override  # quoted for Hydra already, which is also how to sweep over paths
-    return f"{key}={quoted(str(Path(value).expanduser()) if is_path else value)}"
+    return f"{key}={quoted(str(as_path(value)) if is_path else value)}"
+
+
+def as_path(typed: str) -> Path:
+    return Path(os.path.expanduser(typed))  # noqa: PTH111, as pathlib's raises on a folder named ~old
 
 
 def quoted(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import timm
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
 
 from phytolab.data.layouts import Columns
@@ -81,6 +82,14 @@ class Settings(Record):
     seed: int = Field(ge=0, le=MAX_SEED)
     logger: LoggerSettings
     output_dir: Path
+
+    @field_validator("model")
+    @classmethod
+    def _named_truly(cls, model: Architecture) -> Architecture:
+        """In this family the name is only a label, and the run would report a network it never trained."""
+        if model.family == "mobilenet" and timm.is_model(model.name):
+            raise ValueError(f"model.name={model.name} is one of timm's; add model=timm")
+        return model
 
     @property
     def plan(self) -> SplitPlan:

@@ -65,6 +65,7 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
             )
         return [result.return_value for batch in batches for result in batch]
 
+    terminal.say(f"Working in {folder}")  # a process that is killed cannot say where to carry on
     with _resumable(folder):
         unfinished = run_jobs(config, folder, launch)
     show_ranking(summarise(find_runs([folder]), folder))

@@ -16,6 +16,7 @@ from phytolab.data.photo_set import PhotoSet, Source, load_photos
 from phytolab.data.splits import split
 from phytolab.errors import UserError
 from phytolab.fusion.settings import FusionSettings
+from phytolab.jobs.overrides import FIXED_BY_RUN
 from phytolab.jobs.settings import DataSettings, Settings, TrainSettings, check
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
@@ -23,7 +24,6 @@ from phytolab.training import hardware
 from phytolab.training.train import new_model, train
 
 DEMO_PHOTOS_PER_CLASS = 80
-FIXED_BY_RUN = ("data", "preprocess", "protocol", "fold", "split", "model")
 _FUSION_KEYS = ("features", "fusion", "classifier")
 
 

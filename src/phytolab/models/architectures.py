@@ -39,6 +39,10 @@ class Architecture(Record):
     def _complete(self) -> Self:
         if (self.family == "mobilenet") != (self.stages is not None):
             raise ValueError("the MobileNetV2 family, and no other, takes model.stages")
+        if self.family != "mobilenet" and self.head_channels:
+            raise ValueError("only the MobileNetV2 family takes model.head_channels")
+        if self.family == "torchvision" and self.frozen_stages:
+            raise ValueError("AlexNet and ShuffleNet take no model.frozen_stages")
         if self.pyramid != "none" and not (self.family == "timm" and self.levels):
             raise ValueError("a pyramid needs a timm backbone and model.levels; use model=dspp_efficientnet")
         return self

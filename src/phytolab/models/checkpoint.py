@@ -60,7 +60,7 @@ def load_model(path: Path) -> Model:
         return Model(
             network.eval(), architecture, classes, preprocess, stored["temperature"], verdicts, fused
         )
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise _damaged(path) from error
 
 

@@ -1,16 +1,22 @@
 """Train a network on a split, or carry on where it stopped, and write the results."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
 import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from torch.multiprocessing.spawn import ProcessException
 
 from phytolab import files
 from phytolab.data.datamodule import PhotoData, Pictures, in_order
 from phytolab.data.parts import Parts
 from phytolab.data.preprocess import Preprocess
+from phytolab.errors import UserError, cause_of
 from phytolab.evaluation.results import write_results
 from phytolab.models.architectures import Architecture, build
 from phytolab.models.checkpoint import FORMAT, Model, read_tensors
@@ -47,6 +53,22 @@ def train(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger |
     )
 
 
+@contextmanager
+def _explaining() -> Iterator[None]:
+    """More devices than there are, the failure of one of several processes, or too small a batch."""
+    try:
+        yield
+    except MisconfigurationException as error:
+        raise UserError(f"Check the `trainer.` settings: {' '.join(str(error).split())}") from error
+    except ProcessException as error:
+        raise UserError(cause_of(error)) from error
+    except ValueError as error:
+        if "more than 1 value per channel" not in str(error):
+            raise
+        raise UserError("Batch norm got a single value. Raise data.batch_size or data.size.") from error
+
+
+@_explaining()
 def _fit(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | None) -> Keeper:
     settings = recipe.trainer
     keeper = Keeper(run, "val_accuracy" if parts.optimistic else settings.monitor)
