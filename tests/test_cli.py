@@ -11,9 +11,8 @@ def test_help_lists_every_verb_and_loads_no_heavy_library():
         text=True,
         check=True,
     )
-    assert all(
-        verb in done.stdout for verb in ("train", "fuse", "audit", "report", "export", "predict", "evaluate")
-    )
+    verbs = ("train", "fuse", "audit", "report", "export", "predict", "evaluate", "dashboard")
+    assert all(verb in done.stdout for verb in verbs)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "cyclopts" in imported
     assert not imported & {"torch", "numpy", "pandas", "hydra"}

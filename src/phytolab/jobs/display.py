@@ -40,7 +40,8 @@ def headline(run: Run) -> str:
     if "accuracy" not in metrics:
         return f"Accuracy {validation}; a final model holds nothing out."
     if metrics["optimistic"]:
-        return f"Accuracy {metrics['accuracy']:.1%}, optimistic: copies on both sides, and the best epoch reported."
+        why = "copies on both sides, and the best epoch reported"
+        return f"Accuracy {metrics['accuracy']:.1%}, optimistic: {why}."
     return (
         f"Accuracy {metrics['accuracy']:.1%} on {metrics['photos']:,} held-out photos "
         f"({metrics['protocol']} split), {validation}."

@@ -87,7 +87,7 @@ def _timm(architecture: Architecture, size: int) -> Any:
         )
     options: dict[str, Any] = {"img_size": size} if weights and weights.fixed_input_size else {}
     with _download(name) if architecture.pretrained else nullcontext():
-        model = timm.create_model(name, pretrained=architecture.pretrained, num_classes=0, **options)
+        model: Any = timm.create_model(name, pretrained=architecture.pretrained, num_classes=0, **options)
     if architecture.pretrained and architecture.frozen_stages:
         depths = timm.models.group_parameters(model, model.group_matcher(coarse=True), reverse=True)
         last = max(depths.values())  # the layers after the final stage always learn

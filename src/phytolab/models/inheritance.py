@@ -43,7 +43,7 @@ def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> No
     _copy(_units(features[0])[0], (source.conv_stem, source.bn1), torch.arange(3), kept)
     count = inheriting_stages(stages)
     for own, full, stage in zip(features[1 : count + 1], source.blocks, stages, strict=False):
-        blocks = [(_units(a), _units(b)) for a, b in zip(own, full, strict=False)]
+        blocks = [(_units(a), _units(b)) for a, b in zip(own.children(), full, strict=False)]
         # Residual sums tie a stage's outputs together, so one choice serves all of its blocks.
         outputs = _strongest(sum(theirs[-1][1].weight.square() for _, theirs in blocks), stage.c)
         for ours, theirs in blocks:
@@ -52,13 +52,13 @@ def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> No
     if count == len(stages):
         # The next block's expansion was trained on exactly this stage's output.
         head = _units(features[-1])[0]
-        theirs = (
+        expansion = (
             _units(source.blocks[count][0])[0]
             if count < len(source.blocks)
             else (source.conv_head, source.bn2)
         )
-        if head[0].out_channels <= theirs[0].out_channels:
-            _copy(head, theirs, kept, _strongest(theirs[1].weight.abs(), head[0].out_channels))
+        if head[0].out_channels <= expansion[0].out_channels:
+            _copy(head, expansion, kept, _strongest(expansion[1].weight.abs(), head[0].out_channels))
 
 
 def _copy_block(ours: list[Unit], theirs: list[Unit], inputs: Tensor, outputs: Tensor) -> None:

@@ -51,7 +51,7 @@ class Network(nn.Module):
         super().__init__()
         self.register_buffer("mean", 255 * torch.tensor(mean))
         self.register_buffer("std", 255 * torch.tensor(std))
-        self.backbone = backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.backbone = backbone.to(memory_format=torch.channels_last)
         self.dropout = nn.Dropout(dropout)
         with torch.no_grad():
             width = self.eval().embed(torch.zeros(1, size, size, 3)).shape[1]

@@ -86,4 +86,5 @@ class ProgressBar(Callback):
         if bar := vars(self).pop("_bar", None):
             bar.stop()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()

@@ -50,7 +50,8 @@ def strategy(settings: TrainerSettings) -> Any:
 class _Spawned(DDPStrategy):
     """Lightning's default DDP starts the whole command again in each process, with all of a sweep's jobs."""
 
-    def setup_environment(self) -> None:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Arriving in a new process is the first moment there, before Lightning prints its hints."""
         quieten_libraries()
         keep_freed_memory()
-        super().setup_environment()
+        super().__setstate__(state)

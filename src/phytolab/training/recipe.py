@@ -8,7 +8,6 @@ from phytolab.data.transforms import Augmentation
 from phytolab.records import Record
 from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
 
-
 Epochs = PositiveInt | Literal["auto"]
 
 
