@@ -135,3 +135,11 @@ def test_a_perfect_score_gets_the_exact_binomial_bound():
     interval = accuracy_interval(np.ones(60, bool), np.arange(60) // 3)
 
     assert interval == pytest.approx(stats.binomtest(20, 20).proportion_ci())
+
+
+def test_photos_that_only_some_seeds_get_right_are_no_perfect_score():
+    right = np.tile([1, 0.5], 100)
+
+    low, high = accuracy_interval(right, np.arange(200))
+
+    assert low < 0.75 < high < 0.8

@@ -77,9 +77,9 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
 
 
 def accuracy_interval(right: np.ndarray, groups: np.ndarray) -> Interval | None:
-    """The percentile interval from resampling whole groups."""
+    """The percentile interval from resampling whole groups. `right` may be each photo's share of seeds."""
     count = len(np.unique(groups))
-    if right.all():
+    if (right == 1).all():
         # Every resample would be perfect too. This is the exact bound for `count` successes in a row.
         return Interval((ALPHA / 2) ** (1 / count), 1.0)
     hits, photos = _resample(np.column_stack([right, np.ones_like(right)]), groups).T
