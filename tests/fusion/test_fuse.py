@@ -118,3 +118,8 @@ def test_predict_reproduces_the_held_out_predictions(phytolab, fused, leaves, tm
     found = pd.read_csv(tmp_path / "p.csv")
     np.testing.assert_allclose(probabilities(found), probabilities(expected), atol=1e-4)
     assert found["verdict"].tolist() == expected["verdict"].tolist()
+
+
+def test_no_features_at_all_is_refused(phytolab, tmp_path):
+    result = phytolab("fuse", "features=deep", "features.deep=false", f"output_dir={tmp_path}", fails=True)
+    assert "every block is turned off" in result.output

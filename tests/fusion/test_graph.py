@@ -54,6 +54,21 @@ def test_verdicts_get_the_deep_block_or_else_the_scaled_features(fusion_settings
     np.testing.assert_allclose(embeddings, pipeline["scaler"].transform(train.vectors), atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (("classifier=dense", "classifier.hidden_layer_sizes=[[a]]"), "could not be fitted"),
+        (("classifier=decision_tree", "classifier.min_samples_leaf=[]"), "empty list"),
+        ((*XGBOOST, "+classifier.booster=gblinear"), "Leave out classifier.booster"),
+    ],
+)
+def test_a_parameter_that_gives_no_head_is_refused(overrides, message, fusion_settings, blobs):
+    if XGBOOST[0] in overrides:
+        pytest.importorskip("xgboost")
+    with pytest.raises(UserError, match=message):
+        stored(fit_calibrated(build_pipeline(fusion_settings(*overrides), HANDCRAFTED), blobs([20, 20])))
+
+
 def test_a_head_from_a_newer_release_is_refused():
     with pytest.raises(UserError, match="Upgrade phytolab"):
         FusedHead({"format": FORMAT + 1})

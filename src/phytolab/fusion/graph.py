@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
 
+from phytolab.errors import UserError
 from phytolab.fusion.svm import RbfSvm
 from phytolab.fusion.weighting import ColumnWeights
 
@@ -116,6 +117,8 @@ def _convert(estimator: BaseEstimator) -> onnx.ModelProto:
         from onnxmltools import convert_xgboost
         from onnxmltools.convert.common.data_types import FloatTensorType as XgboostInput
 
+        if estimator.booster not in (None, "gbtree"):  # the converter knows no other
+            raise UserError("Only XGBoost's default booster can be stored. Leave out classifier.booster.")
         return convert_xgboost(estimator, initial_types=[("x", XgboostInput(shape))], target_opset=OPSETS[""])
     from skl2onnx import convert_sklearn
     from skl2onnx.common.data_types import FloatTensorType

@@ -66,8 +66,11 @@ def fit(pipeline: Pipeline, train: Part) -> Pipeline:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         try:
             return pipeline.fit(train.vectors, train.labels, classifier__sample_weight=train.weights)
-        except ValueError as error:  # how scikit-learn and XGBoost refuse a parameter's value
-            raise UserError(f"The classifier could not be fitted: {str(error).splitlines()[0]}") from error
+        except (ValueError, TypeError) as error:  # how scikit-learn and XGBoost refuse a parameter's value
+            cause = str(error).partition("\n")[0].replace(" of cross_val_predict", "")
+            raise UserError(
+                f"The classifier could not be fitted: {cause}\nCheck the classifier. and fusion. keys."
+            ) from error
 
 
 def grouped_folds(train: Part) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -100,6 +103,8 @@ def _classifier(settings: FusionSettings) -> BaseEstimator:
             raise UserError(
                 f"classifier={chosen.name} has no parameter {key}.{did_you_mean(key, list(known))}"
             )
+        if value == []:
+            raise UserError(f"classifier.{key} is an empty list. Give a value, or a list of values to try.")
         estimator.set_params(**{key: listed(value)[0]})
     return estimator
 

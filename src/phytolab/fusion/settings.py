@@ -1,8 +1,16 @@
 """What the `features`, `fusion` and `classifier` groups of the config may say."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from phytolab.fusion.handcrafted import BLOCKS
 from phytolab.records import Record
@@ -43,9 +51,11 @@ class Features(Record):
         """The options of each handcrafted block in use."""
         return self.model_dump(include=set(BLOCKS), exclude_none=True)
 
-    @property
-    def uses_network(self) -> bool:
-        return self.deep
+    @model_validator(mode="after")
+    def _require_a_block(self) -> Self:
+        if not (self.deep or self.handcrafted):
+            raise ValueError("every block is turned off; choose one, as in features=colour")
+        return self
 
 
 class Concat(Record):
