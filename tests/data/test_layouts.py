@@ -200,8 +200,7 @@ def test_find_photos_keeps_the_order_of_its_arguments(tmp_path):
     make(tmp_path, "z.txt", "rust/b.jpg", "rust/a/c.png", *CLUTTER)
     found = find_photos([tmp_path / "z.txt", tmp_path / "rust"])
     assert list(found) == [tmp_path / name for name in ("z.txt", "rust/a/c.png", "rust/b.jpg")]
-    with pytest.raises(UserError, match="absent"):
-        list(find_photos([tmp_path / "absent"]))
+    assert list(find_photos([tmp_path / "absent"])) == [tmp_path / "absent"]
 
 
 names = st.from_regex(r"[a-c1é<=&][a-c01é&,\[]{0,3}", fullmatch=True).filter(

@@ -12,6 +12,7 @@ from phytolab.deploy import graphs
 from phytolab.deploy.bundle import read_bundle
 from phytolab.deploy.comparison import Comparison
 from phytolab.deploy.predictor import Predictor
+from phytolab.errors import UserError
 from phytolab.models.architectures import Architecture, build
 from phytolab.models.checkpoint import load_model
 from phytolab.models.network import infer
@@ -179,3 +180,22 @@ def test_export_never_writes_over_a_run_or_among_the_photos(phytolab, trained, l
         (leaves, "among"),
     ]:
         assert message in phytolab("export", trained.folder, "--out", out, fails=True).output
+
+
+def test_a_network_that_onnx_cannot_express_gets_a_clear_error():
+    class Exotic(torch.nn.Module):
+        mean = std = torch.ones(3)
+        head = torch.nn.Identity()
+
+        def embed(self, pixels):
+            return torch.special.bessel_j0(pixels.float())
+
+    with pytest.raises(UserError, match="cannot convert this network"):
+        graphs.float_graph(Exotic(), 8)
+
+
+def test_an_exact_float_bundle_is_kept_without_complaint(phytolab, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(Comparison, "flaw", "it changed the verdict of 2 of 4 photos")
+    output = phytolab("export", trained.folder, "--out", tmp_path).output
+    assert "Not kept: int8-weights" in output
+    assert "Not kept: float" not in output

@@ -54,6 +54,7 @@ def test_without_out_each_photo_gets_a_line_whatever_its_name(phytolab, bundle, 
     (line,) = phytolab("predict", bundle, named).output.splitlines()
     assert "[red]" in line
     assert line.endswith(f"{prediction.label}, {prediction.confidence:.1%}, {prediction.verdict}")
+    assert phytolab("predict", bundle, tmp_path).output.splitlines() == [line]
 
 
 def test_a_class_name_is_never_a_formula(phytolab, trained, photos, tmp_path):

@@ -75,3 +75,8 @@ def test_one_photo_a_class_and_blank_embeddings_still_give_a_verdict():
         "confident",
         "unfamiliar",
     ]
+
+
+def test_the_tally_gives_no_accuracy_for_a_verdict_without_photos():
+    counted = module.tally(["confident", "unsure", "confident"], [True, True, False])
+    assert counted == [("confident", 2, 0.5), ("unsure", 1, 1), ("unfamiliar", 0, None)]

@@ -164,6 +164,17 @@ def test_nothing_is_written_among_the_photos_or_over_a_users_table(phytolab, lea
     assert (tmp_path / "images.csv").read_text() == "mine"
 
 
+def test_an_audit_replaces_its_own_files_but_no_page_or_label_table_of_the_users(phytolab, leaves, tmp_path):
+    command, table = ("audit", leaves, "--out", tmp_path), tmp_path / "images.csv"
+    phytolab(*command)
+    phytolab(*command)
+    assert "its label table" in phytolab(*command, "--labels", table, fails=True).output
+    table.write_text(table.read_text().replace("problem", "problem,plant"))
+    assert "images.csv exists" in phytolab(*command, fails=True).output
+    (tmp_path / "audit.html").write_text("<!doctype html><title>Mine</title>")
+    assert "audit.html exists" in phytolab(*command, fails=True).output
+
+
 def test_chili(phytolab, shared, tmp_path):
     output = phytolab("audit", shared / "chili", "--out", tmp_path).output
     assert "The capture day alone predicts 398 of 532 labels" in output

@@ -88,6 +88,14 @@ def test_a_repeated_job_counts_once(forge):
     assert (len(configuration.results), repeat.state) == (1, "repeated")
 
 
+def test_fusions_of_networks_with_different_seeds_are_no_repeats(forge):
+    runs = [forge(swept={"seed": str(seed)}, trained=f"network {seed}") for seed in (2, 1)]
+
+    (configuration,), left_out = pool(runs)
+
+    assert ([result.seed for result in configuration.results], left_out) == ([1, 2], [])
+
+
 def test_a_damaged_or_newer_run_is_listed_and_spares_the_others(forge):
     runs = [forge("a=1"), forge("a=2"), forge("a=3", format=99)]
     (runs[1].folder / "metrics.json").write_text("{")

@@ -159,3 +159,34 @@ def test_mistakes_of_the_user_get_a_line(phytolab, forge, tmp_path):
 
     assert "Out of memory." in output
     assert list(pd.read_csv(failed.folder.parent / "summary.csv")["error"]) == ["'=Out of memory."]
+
+
+@pytest.mark.parametrize("name", ["summary.tex", "summary.csv", "summary.html"])
+def test_a_users_file_in_the_current_folder_is_not_replaced(name, phytolab, forge, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text("my thesis")
+
+    output = phytolab("report", *[forge().folder.parent] * 2, fails=True).output
+
+    assert f"{name} exists" in output
+    assert (tmp_path / name).read_text() == "my thesis"
+
+
+def test_a_new_summary_drops_its_stale_figures_and_keeps_the_users(forge, tmp_path):
+    runs, figures = [forge(state="failed")], tmp_path / "summary-figures"
+    summarise([], tmp_path)
+    summarise(runs, tmp_path)
+    figures.mkdir()
+    for name in "2-roc.svg", "1-roc-edited.svg":
+        (figures / name).touch()
+
+    summarise(runs, tmp_path)
+
+    assert [path.name for path in figures.iterdir()] == ["1-roc-edited.svg"]
+
+
+def test_no_summary_is_written_among_the_photos(phytolab, forge, leaves):
+    runs = forge(root=str(leaves)).folder.parent
+
+    assert "among the photos" in phytolab("report", runs, "--out", leaves / "summary", fails=True).output
+    assert not (leaves / "summary").exists()

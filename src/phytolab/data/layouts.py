@@ -1,5 +1,6 @@
 """The one indexer: class folders, split folders or a label table become a sorted list of labelled photos."""
 
+import os
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,8 @@ def index(root: Path, labels: Path | None = None, columns: Columns = Columns()) 
         raise UserError(
             f"There are no photos under {root}. Name a folder with one subfolder of photos per class."
         )
+    for path in paths:
+        _require_text(root, path)
     found = read_folders(root, paths) if labels is None else read_table(root, paths, labels, columns)
     entries, assumed = _settled(found.entries)
     entries, merged = _one_spelling(entries)
@@ -41,6 +44,17 @@ def index(root: Path, labels: Path | None = None, columns: Columns = Columns()) 
     return Listing(
         root, tuple(sorted(entries, key=lambda entry: entry.path)), (*found.notes, *assumed, *merged)
     )
+
+
+def _require_text(root: Path, path: str) -> None:
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(root / path).decode(errors="backslashreplace")
+        raise UserError(
+            f"The name {shown} is not UTF-8, so it cannot be written to a table. "
+            "Rename it, or unzip again with the archive's encoding (unzip -O)."
+        ) from None
 
 
 def _settled(entries: tuple[Entry, ...]) -> tuple[list[Entry], list[str]]:

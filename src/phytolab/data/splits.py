@@ -145,7 +145,7 @@ def _require_enough_groups(table: pd.DataFrame, plan: SplitPlan) -> None:
     if short.empty:
         return
     counts = [
-        f"{label!r} has {photos[label]}" + (f" in {_count(n, 'group')}" if n < photos[label] else "")
+        f"{label!r} has {photos[label]}" + (f" in {n} group{'s' * (n != 1)}" if n < photos[label] else "")
         for label, n in short.to_dict().items()
     ]
     ways = ["Add photos of other plants", "leave the class out"]
@@ -174,7 +174,3 @@ def _require_every_class_in_training(table: pd.DataFrame, plan: SplitPlan) -> No
 
 def _quoted(labels: Iterable[str]) -> list[str]:
     return [repr(label) for label in sorted(set(labels))]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -20,14 +20,15 @@ _CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume 
 
 
 def find_photos(paths: Iterable[Path]) -> Iterator[Path]:
-    """Each named file, and the photos under each named folder, in the order given."""
+    """Each named file, and the photos under each named folder, in the order given.
+
+    A missing file is passed on, to be named as unreadable without losing the other photos.
+    """
     for path in paths:
         if path.is_dir():
             yield from (path / name for name in photos_under(path))
-        elif path.exists() or path.is_symlink():
-            yield path
         else:
-            raise UserError(f"There is no file or folder {path}. Check the path.")
+            yield path
 
 
 def photos_under(root: Path) -> list[str]:
@@ -35,8 +36,6 @@ def photos_under(root: Path) -> list[str]:
     paths = list(islice(_walk(root), MAX_PHOTOS + 1))
     if len(paths) > MAX_PHOTOS:
         raise UserError(f"{root} holds more than {MAX_PHOTOS:,} photos, the limit. Name a smaller folder.")
-    for path in paths:
-        _require_text(root, path)
     return sorted(paths)
 
 
@@ -76,14 +75,3 @@ def _is_photo(entry: os.DirEntry[str]) -> bool:
         return entry.is_symlink() or entry.is_file()
     is_file = os.path.isfile(entry)  # noqa: PTH113
     return is_file and not name.endswith(_PREVIEW_SUFFIXES) and has_photo_header(Path(entry))
-
-
-def _require_text(root: Path, path: str) -> None:
-    try:
-        path.encode()
-    except UnicodeEncodeError:
-        shown = os.fsencode(root / path).decode(errors="backslashreplace")
-        raise UserError(
-            f"The name {shown} is not UTF-8, so it cannot be written to a table. "
-            "Rename it, or unzip again with the archive's encoding (unzip -O)."
-        ) from None

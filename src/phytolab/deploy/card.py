@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 
 from phytolab.deploy.comparison import Comparison
-from phytolab.evaluation.verdicts import FAMILIAR_SHARE, VERDICTS, Verdicts
+from phytolab.evaluation.verdicts import FAMILIAR_SHARE, Verdicts, tally
 from phytolab.models.checkpoint import Model
 from phytolab.runs import Run
 
@@ -35,6 +35,7 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
     environment.filters |= {"text": _as_markdown, "percent": _percent}
     metrics, split = run.metrics, run.split
     held_out = "accuracy" in metrics
+    table = run.predictions if held_out else run.validation
     card = environment.get_template("card.md").render(
         model=model,
         status=run.status,
@@ -44,20 +45,10 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
         counts=pd.crosstab(split["label"], split["role"]).to_dict("index"),
         verdicts=Verdicts.from_arrays(model.verdicts),
         familiar_share=FAMILIAR_SHARE,
-        by_verdict=_by_verdict(run.predictions if held_out else run.validation),
+        by_verdict=[] if table is None else tally(table["verdict"], table["label"] == table["predicted"]),
         trials=trials,
     )
     path.write_text(card, encoding="utf-8")
-
-
-def _by_verdict(table: pd.DataFrame | None) -> list[tuple[str, float, float | None]]:
-    """Each verdict with its share of the photos, and the accuracy on those."""
-    if table is None:
-        return []
-    right = {
-        verdict: (table["label"] == table["predicted"])[table["verdict"] == verdict] for verdict in VERDICTS
-    }
-    return [(verdict, len(r) / len(table), r.mean() if len(r) else None) for verdict, r in right.items()]
 
 
 def _as_markdown(text: str) -> str:

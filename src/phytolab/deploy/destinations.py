@@ -1,14 +1,17 @@
 """What `--out` may name. It replaces only what the same command wrote, and never lies among the photos."""
 
+import re
 import shutil
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from phytolab import files
 from phytolab.deploy.checksums import CHECKSUMS, is_recorded, write_checksums
 from phytolab.errors import UserError
+
+OPENING_LENGTH = 4096
 
 
 def require_outside(out: Path, photos: Iterable[Path]) -> None:
@@ -19,16 +22,26 @@ def require_outside(out: Path, photos: Iterable[Path]) -> None:
             )
 
 
-def require_table(out: Path, first_columns: Sequence[str]) -> None:
-    """A new or empty file, or a table that begins with these columns."""
+def require_own(out: Path, opening: str) -> None:
+    """A new or blank file, or one that begins as this command's do. `opening` is a regular expression."""
     if not out.exists():
         return
     if not out.is_file():
-        raise UserError(f"--out {out} is not a file. Name a table, such as predictions.csv.")
-    header = ",".join(first_columns).encode()
-    with out.open("rb") as file:
-        if file.read(len(header)) not in (b"", header):
-            raise UserError(f"{out} exists, and this command did not write it. Give --out another name.")
+        raise UserError(f"{out} is not a file, and this command writes one there. Give --out another name.")
+    with out.open(encoding="utf-8", errors="replace") as file:
+        text = file.read(OPENING_LENGTH)
+    if text.strip() and not re.match(opening, text, re.DOTALL):
+        raise UserError(
+            f"{out} exists, and this command did not write it. Move it away, or give --out another name."
+        )
+
+
+def require_folder(out: Path, openings: Mapping[str, str]) -> None:
+    """A folder that may hold anything, as long as the files of these names are this command's own."""
+    if out.is_file():
+        raise UserError(f"--out {out} is a file. Name a folder.")
+    for name, opening in openings.items():
+        require_own(out / name, opening)
 
 
 @contextmanager

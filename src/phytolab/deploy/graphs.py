@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
+from phytolab.errors import UserError
 from phytolab.models.network import Network
 
 OPSET = 20
@@ -40,15 +41,20 @@ def float_graph(network: Network, size: int) -> bytes:
     network = copy.deepcopy(network)
     # Broadcast three values at a time, normalising would take a third of a small network's time.
     network.mean, network.std = network.mean.repeat(size, 1), network.std.repeat(size, 1)
-    with _quiet():
-        program = torch.onnx.export(
-            _WithEmbeddings(network).eval(),
-            (torch.zeros(1, size, size, 3, dtype=torch.uint8),),
-            input_names=["pixels"],
-            output_names=["logits", "embeddings"],
-            opset_version=OPSET,
-            verbose=False,
-        )
+    try:
+        with _quiet():
+            program = torch.onnx.export(
+                _WithEmbeddings(network).eval(),
+                (torch.zeros(1, size, size, 3, dtype=torch.uint8),),
+                input_names=["pixels"],
+                output_names=["logits", "embeddings"],
+                opset_version=OPSET,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:  # any timm model trains, and a few do not export
+        raise UserError(
+            "PyTorch cannot convert this network to ONNX. Predict with the run, or train another model."
+        ) from error
     assert program is not None
     return _stripped(program.model_proto)
 

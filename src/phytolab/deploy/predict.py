@@ -7,7 +7,7 @@ from pathlib import Path
 from phytolab import files
 from phytolab.data.decode import Unreadable
 from phytolab.data.walk import find_photos
-from phytolab.deploy.destinations import require_outside, require_table
+from phytolab.deploy.destinations import require_outside, require_own
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError
 from phytolab.evaluation.verdicts import VERDICTS
@@ -19,9 +19,9 @@ COLUMNS = ("predicted", "confidence", "verdict")
 def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> None:
     if out:
         require_outside(out, photos)
-        require_table(out, ("path", *COLUMNS))
+        require_own(out, ",".join(["path", *COLUMNS]))
     # As text: 50,000 Path objects would take a quarter as much memory as all the rest.
-    paths = [str(path) for given in photos for path in _photos_of(given)]
+    paths = [str(path) for path in find_photos(photos)]
     if not paths:
         raise UserError("There are no photos to predict. Name photo files, or folders that hold some.")
     predictor = Predictor.load(model)
@@ -54,8 +54,3 @@ def columns(classes: Iterable[str]) -> list[str]:
 
 def cells(prediction: Prediction) -> list[str | float]:
     return [prediction.label, prediction.confidence, prediction.verdict, *prediction.probabilities.values()]
-
-
-def _photos_of(given: Path) -> Iterable[Path]:
-    """A missing file is passed on, to be named as unreadable without losing the other photos."""
-    return find_photos([given]) if given.is_dir() else [given]

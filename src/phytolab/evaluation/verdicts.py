@@ -64,6 +64,14 @@ def fit_verdicts(
     return Verdicts.from_arrays(Verdicts(centres, axes, float(max_distance), min_confidence).arrays())
 
 
+def tally(verdicts: ArrayLike, right: ArrayLike) -> list[tuple[str, int, float | None]]:
+    """Each verdict with its count of photos, and the accuracy on them."""
+    parts = {verdict: np.asarray(right)[np.asarray(verdicts) == verdict] for verdict in VERDICTS}
+    return [
+        (verdict, len(part), float(part.mean()) if len(part) else None) for verdict, part in parts.items()
+    ]
+
+
 def _unit(embeddings: ArrayLike) -> NDArray[np.float32]:
     points = np.asarray(embeddings, np.float32)
     return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)

@@ -12,10 +12,10 @@ from phytolab.data.leaks import Leaks, find_leaks, under_two_labels, with_groups
 from phytolab.data.photo_set import PhotoSet, Source, survey_photos
 from phytolab.data.shortcuts import BORDER, UNKNOWN, find_shortcuts
 from phytolab.data.stamps import find_stamp
-from phytolab.deploy.destinations import require_outside, require_table
+from phytolab.deploy.destinations import require_folder, require_outside
 from phytolab.errors import UserError
 from phytolab.reports.audit_exhibits import Exhibits
-from phytolab.reports.pages import counted, write_page
+from phytolab.reports.pages import PAGE_OPENING, counted, write_page
 
 COLUMNS = ("path", "label", "group", "problem")
 
@@ -23,9 +23,9 @@ COLUMNS = ("path", "label", "group", "problem")
 def audit(source: Source, out: Path) -> Path:
     """Audit any set that can be indexed, even one that training would refuse. Returns the page."""
     require_outside(out, [source.root])
-    if out.is_file():
-        raise UserError(f"--out {out} is a file. Name a folder.")
-    require_table(out / "images.csv", COLUMNS)
+    require_folder(out, {"audit.html": PAGE_OPENING, "images.csv": ",".join(COLUMNS) + "\n"})
+    if source.labels and source.labels.resolve() == (out / "images.csv").resolve():
+        raise UserError(f"The audit would replace its label table, {source.labels}. Give --out another name.")
 
     photos = survey_photos(source)
     table = with_groups(photos)

@@ -41,6 +41,12 @@ class Result:
         return "accuracy" in self.metrics
 
     @property
+    def seed(self) -> int:
+        """Fusions of a sweep over seeds are told apart by their network's."""
+        swept = str(self.status["swept"].get("seed"))
+        return int(swept if swept.isdecimal() else self.config["seed"])
+
+    @property
     def settings(self) -> dict[str, str]:
         """What was typed or swept for this job, apart from its placement."""
         typed = dict(override.lstrip("+").partition("=")[::2] for override in self.status["overrides"])
@@ -160,7 +166,10 @@ def figure(metrics: dict[str, Any], *keys: str) -> float:
 
 
 def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
-    """Finished runs by configuration, and the others. A repeat of a fold and seed is no new evidence."""
+    """Finished runs by configuration, and the others.
+
+    A repeat of a fold and seed is no new evidence, unless it fuses another trained network.
+    """
     pools: dict[object, dict[object, Result]] = defaultdict(dict)
     left_out = []
     for run in runs:
@@ -169,7 +178,8 @@ def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
             left_out.append(result)
             continue
         members = pools[result.status["configuration"], result.status["fingerprint"], result.holds_out]
-        earlier = members.setdefault((result.split, result.config["seed"]), result)
+        trial = result.split, result.config["seed"], result.status.get("trained")
+        earlier = members.setdefault(trial, result)
         if earlier is not result:
             left_out.append(LeftOut(run, "repeated", f"The same job as {earlier.run.folder.name}."))
     return _named([Configuration("", _by_split(members.values())) for members in pools.values()]), left_out
@@ -193,7 +203,7 @@ def _read(run: Run) -> Result | LeftOut:
 
 def _by_split(results: Iterable[Result]) -> tuple[tuple[Result, ...], ...]:
     folds = defaultdict(list)
-    for result in sorted(results, key=lambda r: (r.metrics["fold"] or 0, r.split, r.config["seed"])):
+    for result in sorted(results, key=lambda r: (r.metrics["fold"] or 0, r.split, r.seed)):
         folds[result.split].append(result)
     return tuple(map(tuple, folds.values()))
 

@@ -1,6 +1,6 @@
 """How the figures were made: in plain words, and as a methods paragraph written from the configs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from phytolab.reports.comparisons import describe_test
@@ -74,14 +74,14 @@ def _sentences(results: Sequence[Result]) -> list[str]:
     trained = [result.config for result in results if result.status["kind"] == "train"]
     fused = [result for result in results if result.status["kind"] == "fuse"]
     configs, versions = [result.config for result in results], results[0].status["versions"]
-    seeds = sorted({config["seed"] for config in configs})
+    seeds = sorted({result.seed for result in results})
     networks = [result.config["model"] for result in results if result.uses_network]
     return [
         _split(results),
         f"Photos were resized to {_either(configs, _preparation)}.",
         *([_networks(networks)] if networks else []),
         *([_training(trained)] if trained else []),
-        *([_fusion(fused)] if fused else []),
+        *(_fusion(fused) if fused else []),
         f"Runs used seed{'s' * (len(seeds) > 1)} {_listed(map(str, seeds), 'and')}, "
         f"phytolab {versions['phytolab']} and PyTorch {versions['torch']}.",
     ]
@@ -134,7 +134,7 @@ def _network(model: Config) -> str:
         return f"{model['name']}{pyramid} from random weights"
     frozen = model.get("frozen_stages")
     note = f" (stem and up to {counted(frozen, 'stage')} frozen)" if frozen else ""
-    return f"{model['name']}{pyramid} from ImageNet weights{note}"
+    return f"{model['name']}{pyramid} from pretrained weights{note}"
 
 
 def _training(configs: Sequence[Config]) -> str:
@@ -166,17 +166,27 @@ def _augmentation(config: Config) -> str:
     return f"augmentation by {_listed(changes, 'and')}" if changes else "no augmentation"
 
 
-def _fusion(results: Sequence[Result]) -> str:
-    def named(key: str, names: dict[str, str]) -> str:
-        found = (result.metrics["fusion"][key] for result in results)
-        return _listed((names.get(name, name.replace("_", " ")) for name in found), "or")
+def _fusion(results: Sequence[Result]) -> Iterator[str]:
+    def named(among: Sequence[Config], key: str, names: dict[str, str]) -> str:
+        return _listed((names.get(each[key], each[key].replace("_", " ")) for each in among), "or")
 
-    fused = any(result.metrics["fusion"]["features"] == "fused" for result in results)
-    return (
-        f"With the network fixed, {named('features', FEATURES)} features were min-max scaled"
-        f"{', fused by ' + named('fusion', FUSIONS) if fused else ''} and given to a classifier "
-        f"({named('classifier', CLASSIFIERS)}), whose settings were picked on the validation photos."
+    fusions = [result.metrics["fusion"] for result in results]
+    if deep := [result.config for result in results if result.uses_network]:
+        yield f"For the deep features, the network was {_either(deep, _provenance)}."
+    weighted = [each for each in fusions if each["fusion"] != "concat" or each["alpha"] is not None]
+    yield (
+        f"The {named(fusions, 'features', FEATURES)} features were min-max scaled"
+        f"{', fused by ' + named(weighted, 'fusion', FUSIONS) if weighted else ''} and given to a classifier "
+        f"({named(fusions, 'classifier', CLASSIFIERS)}), calibrated by Platt and temperature scaling."
     )
+    if picked := [key.rpartition(".")[2] for each in fusions for key in each["picked"]]:
+        yield f"The validation photos picked {_listed(picked, 'and')}."
+    if any(each.get("kernel") == "nystroem" for each in fusions):
+        yield "The kernel was approximated by Nyström's method."
+
+
+def _provenance(config: Config) -> str:
+    return "first trained on the same training photos" if config["run"] else "used without further training"
 
 
 def _either(configs: Iterable[Config], describe: Callable[[Config], str]) -> str:

@@ -15,6 +15,7 @@ from phytolab import files
 
 MISSING = "n/a"
 JPEG_QUALITY = 80
+PAGE_OPENING = "<!doctype html>.* · phytolab</title>"  # tells one of these pages from a user's own
 
 
 def write_page(path: Path, template: str, **context: Any) -> Path:

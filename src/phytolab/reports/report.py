@@ -19,9 +19,8 @@ def report(
     """Summarise the runs under the folders. A folder that is itself a finished run also gets its report."""
     budget, runs = Budget(max_mb, max_ms), find_runs(folders)
     if not runs:
-        raise UserError(
-            f"There is no run in {', '.join(map(str, folders))}. Name a folder that train or fuse wrote."
-        )
+        where = f"in {', '.join(map(str, folders))}" if folders else "to report on"
+        raise UserError(f"There is no run {where}. Name a folder that train or fuse wrote.")
     # Several folders have no place in common, and the first may have a summary of its own.
     out = out or (folders[0] if len(folders) == 1 else Path())
     keep_freed_memory()  # as in a sweep, or the latencies measured here would not compare with those

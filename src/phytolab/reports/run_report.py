@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-import pandas as pd
-
-from phytolab.evaluation.verdicts import VERDICTS
+from phytolab.evaluation.verdicts import tally
 from phytolab.reports import run_charts
 from phytolab.reports.charts import chart_uri
 from phytolab.reports.configurations import Result
@@ -31,7 +29,7 @@ def write_run_report(run: Run, path: Path | None = None, machine_is_busy: bool =
         methods=describe_run(result),
         predictions=predictions,
         score_names=SCORE_NAMES,
-        verdicts=_verdicts(table),
+        verdicts=tally(table["verdict"], predictions.right),
         charts=_charts(result, predictions),
         mistakes=worst_mistakes(run, predictions),
         cost=cost_of(result, machine_is_busy),
@@ -49,10 +47,3 @@ def _charts(result: Result, predictions: Predictions) -> dict[str, str]:
         for quantity in "loss", "accuracy":
             charts[quantity] = run_charts.learning_chart(history, quantity, result.metrics.get("best_epoch"))
     return {name: chart_uri(axes) for name, axes in charts.items()}
-
-
-def _verdicts(table: pd.DataFrame) -> list[tuple[str, int, float]]:
-    """Each verdict's count of photos, and the accuracy on them."""
-    right = table["label"] == table["predicted"]
-    parts = {verdict: right[table["verdict"] == verdict] for verdict in VERDICTS}
-    return [(verdict, len(part), part.mean()) for verdict, part in parts.items()]

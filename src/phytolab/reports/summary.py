@@ -1,27 +1,37 @@
 """The summary of many runs: its files, and its ranking in the terminal."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from phytolab import files, terminal
+from phytolab.deploy.destinations import require_folder, require_outside
 from phytolab.reports.charts import chart_bytes
 from phytolab.reports.comparisons import describe_test
 from phytolab.reports.configurations import LeftOut, pool
 from phytolab.reports.costs import cost_of, is_at_work
 from phytolab.reports.latex import write_latex
 from phytolab.reports.methods import describe_protocol, describe_ranking
-from phytolab.reports.pages import counted, data_uri, number, points, write_page
+from phytolab.reports.pages import PAGE_OPENING, counted, data_uri, number, points, write_page
 from phytolab.reports.predictions import SCORE_NAMES, Predictions
 from phytolab.reports.ranking import Budget, Entry, Ranking, rank
 from phytolab.reports.run_report import write_run_report
-from phytolab.reports.summary_charts import Chart, ranking_charts, winner_charts
+from phytolab.reports.summary_charts import CHART_NAMES, Chart, ranking_charts, winner_charts
 from phytolab.reports.summary_tables import write_tables
 from phytolab.runs import Run
 
 FIGURES = "summary-figures"
+OWN_FIGURE = re.compile(rf"\d+-({'|'.join(CHART_NAMES)})\.(svg|pdf)")
+OPENINGS = {
+    "summary.html": PAGE_OPENING,
+    "summary.tex": "% Written by phytolab",
+    "summary.csv": "(rank,)?configuration,state,",
+    "summary-runs.csv": "configuration,state,",
+    "summary-comparisons.csv": "ranking,optimistic,",
+}
 MOST_PRINTED = 15
 
 
@@ -49,7 +59,9 @@ class Summary:
 
 def summarise(runs: Sequence[Run], out: Path, budget: Budget | None = None) -> Summary:
     """Write the summary's tables, page and figures into `out`, and the winner's report if it has none."""
+    require_folder(out, OPENINGS)
     configurations, left_out = pool(runs)
+    require_outside(out, [each.first.run.root for each in configurations])
     busy = any(is_at_work(job.run) for job in left_out if job.state == "running")
     costs = {each: cost_of(each.first, busy) for each in terminal.track(configurations, "Measuring latency")}
     summary = Summary(out, rank(costs, budget or Budget()), left_out)
@@ -94,8 +106,9 @@ def _write_page(summary: Summary, methods: Sequence[str]) -> None:
     def link(run: Run) -> str:
         return quote(Path(os.path.relpath(run.report, summary.out)).as_posix()) if run.report.exists() else ""
 
-    for stale in (summary.out / FIGURES).glob("[0-9]*-*.[sp][vd][gf]"):
-        stale.unlink()
+    for earlier in (summary.out / FIGURES).glob("*"):
+        if OWN_FIGURE.fullmatch(earlier.name):
+            earlier.unlink()
     charts = [
         [_save(chart, summary, place) for chart in ranking_charts(ranking)]
         for place, ranking in enumerate(summary.rankings)

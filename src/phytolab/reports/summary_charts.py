@@ -16,6 +16,7 @@ from phytolab.reports.predictions import Predictions
 from phytolab.reports.ranking import COSTS, Ranking
 from phytolab.reports.run_charts import confusion_chart, roc_chart
 
+CHART_NAMES = ("scores", "grid", *COSTS.values(), "confusion", "roc")
 MOST_ROWS = 20
 MOST_NUMBERED = 15
 KEYS = re.compile(r"[^\s=]+=")  # the table beside a chart names them

@@ -80,7 +80,7 @@ def _run_row(ranking: Ranking, configuration: Configuration, result: Result) -> 
         "configuration": configuration.name,
         "state": "done",
         "fold": result.metrics["fold"],
-        "seed": result.config["seed"],
+        "seed": result.seed,
         **{f"val_{name}": figure(result.metrics, "validation", name) for name in VALIDATION_SCORES},
         **{name: figure(result.metrics, name) for name in SCORES},
         **{name: figure(result.metrics, "timings", name) for name in TIMINGS},

@@ -1,0 +1,30 @@
+"""The methods paragraph claims only what a run did."""
+
+from dataclasses import replace
+
+from phytolab.reports.configurations import Result
+from phytolab.reports.methods import describe_run
+
+
+def test_a_fusion_says_how_its_network_was_trained_and_what_was_searched(fused):
+    result = Result.read(fused)
+    text = describe_run(result)
+    frozen = describe_run(replace(result, config=result.config | {"run": None}))
+
+    assert "first trained on the same training photos" in text
+    assert "The validation photos picked alpha, gamma and C." in text
+    assert "Nyström" not in text
+    assert "without further training" in frozen
+
+
+def test_a_fusion_without_a_network_or_a_search_claims_neither(fused):
+    result = Result.read(fused)
+    fusion = {"features": "colour", "fusion": "anova", "picked": {}, "kernel": "nystroem"}
+    metrics = result.metrics | {"multiply_adds": 0, "fusion": result.metrics["fusion"] | fusion}
+
+    text = describe_run(replace(result, metrics=metrics))
+
+    assert "network" not in text
+    assert "picked" not in text
+    assert "ANOVA F weights" in text
+    assert "Nyström" in text
