@@ -84,6 +84,13 @@ def test_a_folder_with_other_files_or_among_the_photos_is_refused(train, leaves,
     assert not (leaves / "runs").exists()
 
 
+def test_k_fold_on_a_fixed_split_is_refused_before_any_job(train, leaves, tmp_path):
+    for part in ("train", "test"):
+        shutil.copytree(leaves, tmp_path / "given" / part)
+    assert "split.refold=true" in train("-m", "fold=0,1", f"data.root={tmp_path / 'given'}", fails=True)
+    assert not (tmp_path / "out").exists()
+
+
 def test_two_processes_never_work_in_one_run(train, tmp_path):
     (tmp_path / "out").mkdir()
     with FileLock(tmp_path / "out" / ".lock"):

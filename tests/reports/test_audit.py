@@ -169,7 +169,7 @@ def test_an_audit_replaces_its_own_files_but_no_page_or_label_table_of_the_users
     phytolab(*command)
     phytolab(*command)
     assert "its label table" in phytolab(*command, "--labels", table, fails=True).output
-    table.write_text(table.read_text().replace("problem", "problem,plant"))
+    table.write_text(table.read_text().replace(",rust,", ",healthy,", 1))
     assert "images.csv exists" in phytolab(*command, fails=True).output
     (tmp_path / "audit.html").write_text("<!doctype html><title>Mine</title>")
     assert "audit.html exists" in phytolab(*command, fails=True).output

@@ -12,6 +12,10 @@ from phytolab.data.stratify import Labelled, cut_share, deal_folds
 from phytolab.errors import UserError, did_you_mean
 
 PROTOCOLS = ("grouped", "random", "paper")
+FIXED_SPLIT = (
+    "These photos come with one fixed split, and no folds. "
+    "For a k-fold run add split.refold=true, which pools the parts and cuts new folds."
+)
 
 
 @dataclass(frozen=True)
@@ -105,10 +109,7 @@ def _given_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
         held_out = _given_fold(sorted(set(table["fold"])), plan.fold)
         return ["test" if fold == held_out else "train" for fold in table["fold"]]
     if plan.fold:
-        raise UserError(
-            f"These photos come with one fixed split, so there is no fold {plan.fold}. "
-            "For a k-fold run add split.refold=true, which pools the parts and cuts new folds."
-        )
+        raise UserError(FIXED_SPLIT)
     present = set(table["split"])
     parts = [part for part in PARTS if part in present]
     last = "train" if plan.fold is None else "test"

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from phytolab import files
+from phytolab.checksums import CHECKSUMS, is_recorded
 from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
 from phytolab.data.preprocess import Preprocess
-from phytolab.deploy.checksums import CHECKSUMS, is_recorded
 from phytolab.errors import UserError
 from phytolab.evaluation.verdicts import Verdicts
 

@@ -12,8 +12,8 @@ from phytolab.data.decode import MAX_UNREADABLE_SHARE, Unreadable
 from phytolab.data.layouts import index
 from phytolab.data.listing import PARTS, Columns, Entry, Listing, class_key, some
 from phytolab.deploy import predict
-from phytolab.deploy.destinations import require_outside, whole_folder
 from phytolab.deploy.predictor import Prediction, Predictor
+from phytolab.destinations import require_outside, whole_folder
 from phytolab.errors import UserError, did_you_mean
 from phytolab.evaluation.metrics import score
 from phytolab.evaluation.verdicts import UNFAMILIAR, VERDICTS

@@ -8,16 +8,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from phytolab.checksums import write_checksums
 from phytolab.data.decode import Unreadable
 from phytolab.data.preprocess import Preprocess
 from phytolab.deploy import bundle as bundles
 from phytolab.deploy import graphs, site
 from phytolab.deploy.bundle import Bundle
 from phytolab.deploy.card import Trial, write_card
-from phytolab.deploy.checksums import write_checksums
 from phytolab.deploy.comparison import compare
-from phytolab.deploy.destinations import require_outside, whole_folder
 from phytolab.deploy.predictor import BATCH, Pixels, Prediction, Predictor
+from phytolab.destinations import require_outside, whole_folder
 from phytolab.errors import UserError
 from phytolab.evaluation.verdicts import Verdicts
 from phytolab.models.checkpoint import Model, load_model

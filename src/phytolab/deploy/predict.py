@@ -7,8 +7,8 @@ from pathlib import Path
 from phytolab import files
 from phytolab.data.decode import Unreadable
 from phytolab.data.walk import find_photos
-from phytolab.deploy.destinations import require_outside, require_own
 from phytolab.deploy.predictor import Prediction, Predictor
+from phytolab.destinations import require_outside, require_own
 from phytolab.errors import UserError
 from phytolab.evaluation.verdicts import VERDICTS
 from phytolab.terminal import say, track, warn

@@ -12,9 +12,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from phytolab.checksums import CHECKSUMS
 from phytolab.data.cache import cached, digest
 from phytolab.deploy.bundle import CARD
-from phytolab.deploy.checksums import CHECKSUMS
 from phytolab.errors import UserError
 from phytolab.terminal import warn
 

@@ -14,11 +14,12 @@ from filelock import FileLock, Timeout
 from phytolab import files
 from phytolab.data.cache import digest
 from phytolab.data.findings import serious_findings
+from phytolab.destinations import require_outside
 from phytolab.errors import UserError, cause_of
 from phytolab.jobs import display
 from phytolab.jobs.overrides import PHOTO_PATHS
 from phytolab.jobs.tracking import Tracker
-from phytolab.jobs.work import Work, prepare_fuse, prepare_train, refuse_among_photos
+from phytolab.jobs.work import Work, prepare_fuse, prepare_train
 from phytolab.runs import Run
 
 _PREPARE = {"train": prepare_train, "fuse": prepare_fuse}
@@ -72,7 +73,7 @@ def execute(job: Job) -> bool:
                     _begin(job, job.config, state="failed", error=cause_of(error))
         raise
     run, photos = job.run, work.parts.photos
-    refuse_among_photos(run.folder, photos.root)
+    require_outside(run.folder, [photos.root], "output_dir")
     with _claim(run):
         if _has_results(run):
             _require_same(run, work)

@@ -14,14 +14,17 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from phytolab import terminal
+from phytolab.data.layouts import index
+from phytolab.data.listing import Columns
+from phytolab.data.splits import FIXED_SPLIT
+from phytolab.destinations import require_outside
 from phytolab.errors import UserError, cause_of
 from phytolab.jobs import display
 from phytolab.jobs.composition import Composer, resolve
 from phytolab.jobs.job import Job, execute, identity
 from phytolab.jobs.launchers import as_worker, run_jobs
-from phytolab.jobs.overrides import key_of, quoted
+from phytolab.jobs.overrides import key_of, quoted, under
 from phytolab.jobs.tracking import show_sync
-from phytolab.jobs.work import refuse_among_photos
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import show_ranking, summarise
 from phytolab.runs import Run, find_runs
@@ -51,7 +54,9 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
     if Run(folder).exists:
         raise UserError(f"{folder} holds a single run, which is kept. Give the sweep a new output_dir.")
     if config.data.root:
-        refuse_among_photos(folder, Path(config.data.root))
+        require_outside(folder, [Path(config.data.root)], "output_dir")
+        if "fold" in swept and not config.split.refold and not under(swept, ("data", "split")):
+            _require_folds(config.data)
     # The default holds the time of day, which each job would otherwise read anew.
     overrides = [
         *(item for item in overrides if key_of(item) != "output_dir"),
@@ -73,6 +78,13 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
     terminal.say(f"Sweep: {folder}")
     if unfinished:
         raise UserError(unfinished)
+
+
+def _require_folds(data: DictConfig) -> None:
+    """Before the first job: fold 0 of a fixed split would train, and only the others be refused."""
+    listing = index(Path(data.root), data.labels and Path(data.labels), Columns(**data.columns))
+    if any(entry.split for entry in listing.entries):
+        raise UserError(FIXED_SPLIT)
 
 
 @dataclass(frozen=True)

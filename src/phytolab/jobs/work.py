@@ -80,13 +80,6 @@ def prepare_fuse(config: dict[str, Any]) -> Work:
     return Work(config, settings, parts, perform, base.status if base else {})
 
 
-def refuse_among_photos(folder: Path, root: Path) -> None:
-    if folder.resolve().is_relative_to(root.resolve()):
-        raise UserError(
-            f"{folder} is among the photos, where nothing is written. Give an output_dir outside {root}."
-        )
-
-
 def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
     """Without the keys that only training reads, and with the trained run's photos, split and network."""
     if base:

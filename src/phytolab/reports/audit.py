@@ -12,7 +12,7 @@ from phytolab.data.leaks import Leaks, find_leaks, under_two_labels, with_groups
 from phytolab.data.photo_set import PhotoSet, Source, survey_photos
 from phytolab.data.shortcuts import BORDER, UNKNOWN, find_shortcuts
 from phytolab.data.stamps import find_stamp
-from phytolab.deploy.destinations import require_folder, require_outside
+from phytolab.destinations import remember, require_folder, require_outside, require_unedited
 from phytolab.errors import UserError
 from phytolab.reports.audit_exhibits import Exhibits
 from phytolab.reports.pages import PAGE_OPENING, counted, write_page
@@ -23,7 +23,8 @@ COLUMNS = ("path", "label", "group", "problem")
 def audit(source: Source, out: Path) -> Path:
     """Audit any set that can be indexed, even one that training would refuse. Returns the page."""
     require_outside(out, [source.root])
-    require_folder(out, {"audit.html": PAGE_OPENING, "images.csv": ",".join(COLUMNS) + "\n"})
+    require_folder(out, {"audit.html": PAGE_OPENING})
+    require_unedited(out / "images.csv")
     if source.labels and source.labels.resolve() == (out / "images.csv").resolve():
         raise UserError(f"The audit would replace its label table, {source.labels}. Give --out another name.")
 
@@ -33,6 +34,7 @@ def audit(source: Source, out: Path) -> Path:
     findings = list_findings(photos, table, leaks, shortcuts, stamp)
 
     files.write_csv(out / "images.csv", COLUMNS, sorted(_rows(photos, table, leaks)))
+    remember(out / "images.csv")
     page = write_page(
         out / "audit.html",
         "audit.html",

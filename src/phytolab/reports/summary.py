@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from phytolab import files, terminal
-from phytolab.deploy.destinations import require_folder, require_outside
+from phytolab.destinations import require_folder, require_outside
 from phytolab.reports.charts import chart_bytes
 from phytolab.reports.comparisons import describe_test
 from phytolab.reports.configurations import LeftOut, pool

@@ -1,5 +1,6 @@
 """What `--out` may name. It replaces only what the same command wrote, and never lies among the photos."""
 
+import hashlib
 import re
 import shutil
 import uuid
@@ -8,17 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from phytolab import files
-from phytolab.deploy.checksums import CHECKSUMS, is_recorded, write_checksums
+from phytolab.checksums import CHECKSUMS, is_recorded, write_checksums
 from phytolab.errors import UserError
 
 OPENING_LENGTH = 4096
 
 
-def require_outside(out: Path, photos: Iterable[Path]) -> None:
+def require_outside(out: Path, photos: Iterable[Path], option: str = "--out") -> None:
     for folder in photos:
         if folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
             raise UserError(
-                f"--out {out} lies among the photos in {folder}. Name a place outside that folder."
+                f"{option} {out} lies among the photos in {folder}. Name a place outside that folder."
             )
 
 
@@ -42,6 +43,25 @@ def require_folder(out: Path, openings: Mapping[str, str]) -> None:
         raise UserError(f"--out {out} is a file. Name a folder.")
     for name, opening in openings.items():
         require_own(out / name, opening)
+
+
+def remember(out: Path) -> None:
+    """Note the content of a table that the user may go on to edit."""
+    files.write_text(_note_of(out), hashlib.sha256(out.read_bytes()).hexdigest())
+
+
+def require_unedited(out: Path) -> None:
+    note = _note_of(out)
+    if out.exists() and not (
+        note.exists() and note.read_text() == hashlib.sha256(out.read_bytes()).hexdigest()
+    ):
+        raise UserError(
+            f"{out} exists, and is not as this command left it. Move it away, or give --out another name."
+        )
+
+
+def _note_of(out: Path) -> Path:
+    return out.with_name(f".{out.name}.sha256")
 
 
 @contextmanager

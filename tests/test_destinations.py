@@ -1,6 +1,6 @@
 import pytest
 
-from phytolab.deploy.destinations import whole_folder
+from phytolab.destinations import whole_folder
 from phytolab.errors import UserError
 
 
