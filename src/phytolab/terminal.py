@@ -11,6 +11,7 @@ from rich.table import Table
 T = TypeVar("T")
 
 console = Console(markup=False, highlight=False, emoji=False)
+_unbounded = Console(markup=False, highlight=False, emoji=False, width=1000)
 _errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
@@ -53,4 +54,5 @@ def show_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[objec
     for row in rows:
         table.add_row(*map(str, row))
     console.print(f"\n{title}", style="bold", soft_wrap=True)
-    console.print(table)
+    # A log has no width to keep to, and there a folded name could not be searched for.
+    (console if console.is_terminal else _unbounded).print(table)

@@ -74,10 +74,12 @@ class Predictor:
 
     @classmethod
     def from_model(cls, model: "Model") -> Self:
+        from phytolab.models.folding import for_inference
         from phytolab.models.network import infer
 
         verdicts = Verdicts.from_arrays(model.verdicts)
-        run = _with_head(lambda pixels: infer(model.network, pixels), model.fused)
+        network = for_inference(model.network)
+        run = _with_head(lambda pixels: infer(network, pixels), model.fused)
         return cls(tuple(model.classes), model.preprocess, model.temperature, verdicts, run)
 
     def predict(self, photo: str | os.PathLike[str]) -> Prediction:

@@ -15,7 +15,7 @@ ROUND_SECONDS = 0.04
 
 def multiply_adds(network: nn.Module, size: int) -> int:
     """Multiply-adds of the convolutions and matrix products for one photo of `size` pixels a side."""
-    network, photo = _for_inference(network), _photo(size)
+    network, photo = _on_cpu(network), _photo(size)
     # The counter cannot see into the CPU's fused attention kernel.
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         network(photo)
@@ -25,7 +25,7 @@ def multiply_adds(network: nn.Module, size: int) -> int:
 def latency_ms(predict: Callable[[torch.Tensor], object], size: int) -> float:
     """Milliseconds for one photo on one CPU thread, in the fastest of a few rounds."""
     if isinstance(predict, nn.Module):
-        predict = _for_inference(predict)
+        predict = _on_cpu(predict)
     photo, threads = _photo(size), torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -44,7 +44,7 @@ def _seconds_per_pass(predict: Callable[[torch.Tensor], object], photo: torch.Te
     return spent / passes
 
 
-def _for_inference(network: nn.Module) -> nn.Module:
+def _on_cpu(network: nn.Module) -> nn.Module:
     """A copy, so that the caller's network keeps its device and each layer its mode."""
     return copy.deepcopy(network).cpu().eval().requires_grad_(False)
 

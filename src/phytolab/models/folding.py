@@ -22,6 +22,11 @@ def with_frozen_norms_folded(network: M) -> M:
     return network
 
 
+def for_inference(network: M) -> M:
+    """A copy with every layer frozen and folded."""
+    return with_frozen_norms_folded(copy.deepcopy(network).requires_grad_(False)).eval()
+
+
 def learned_state(network: nn.Module) -> dict[str, Tensor]:
     """A copy of what training changes, which fits the network with and without folding."""
     frozen = {name for name, module in network.named_modules() if _frozen(module)}

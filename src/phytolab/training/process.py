@@ -21,6 +21,7 @@ def keep_freed_memory() -> None:
 def release_memory() -> None:
     """Between jobs, so that a sweep needs the memory of its largest job and no more."""
     gc.collect()
+    gc.freeze()  # what is left is the libraries, which the next collection need not walk again
     if libc := _glibc():
         libc.malloc_trim(0)
 

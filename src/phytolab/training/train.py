@@ -20,7 +20,7 @@ from phytolab.errors import UserError, cause_of
 from phytolab.evaluation.results import write_results
 from phytolab.models.architectures import Architecture, build
 from phytolab.models.checkpoint import FORMAT, Model, read_tensors
-from phytolab.models.folding import with_frozen_norms_folded
+from phytolab.models.folding import for_inference, with_frozen_norms_folded
 from phytolab.models.network import INFERENCE_BATCH, infer
 from phytolab.runs import Run
 from phytolab.training import hardware
@@ -40,11 +40,12 @@ def train(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger |
     keeper = _fit(run, parts, model, recipe, logger)
     network = model.network.to(hardware.accelerator(recipe.trainer))
     network.load_state_dict(network.state_dict() | keeper.best_weights)
+    quick = for_inference(network)
 
     def outputs(part: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         pictures = Pictures(parts, part, recipe.enlarge)
         batches = (pictures[request][0].numpy() for request in in_order(len(part), INFERENCE_BATCH))
-        logits, embeddings = zip(*(infer(network, batch) for batch in batches), strict=True)
+        logits, embeddings = zip(*(infer(quick, batch) for batch in batches), strict=True)
         return np.concatenate(logits), np.concatenate(embeddings)
 
     seconds = sum(epoch["seconds"] for epoch in keeper.history)
