@@ -1,4 +1,4 @@
-"""Kill a 12-job sweep at random moments until it is finished, and compare it with an undisturbed one.
+"""Kill a 12-job sweep at random moments, again and again, and compare it with an undisturbed one.
 
 python benchmarks/kills.py [KEY=VALUE...]
 """
@@ -16,7 +16,7 @@ from phytolab.runs import find_runs
 
 GRID = ["optimizer=adamw,sgd", "scheduler=onecycle,plateau", "fold=0,1,2", "logger.offline=true"]
 SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
-KILLS = 10  # about; the moments are drawn so that it takes this many
+KILLS = 15
 
 
 def start(folder: Path, overrides: list[str]) -> subprocess.Popen:
@@ -48,7 +48,7 @@ def main(overrides: list[str]) -> None:
         while True:
             process = start(killed, overrides)
             try:
-                process.communicate(timeout=draw.uniform(0, 4 * seconds / KILLS))
+                process.communicate(timeout=draw.uniform(0, seconds / 3) if kills < KILLS else None)
                 break
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, draw.choice(SIGNALS))

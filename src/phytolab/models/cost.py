@@ -9,8 +9,8 @@ from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-ROUNDS = 5
-ROUND_SECONDS = 0.04
+ROUNDS = 40  # a machine has slow spells, and the fastest round must fall outside them
+ROUND_SECONDS = 0.02
 
 
 def multiply_adds(network: nn.Module, size: int) -> int:
@@ -23,7 +23,7 @@ def multiply_adds(network: nn.Module, size: int) -> int:
 
 
 def latency_ms(predict: Callable[[torch.Tensor], object], size: int) -> float:
-    """Milliseconds for one photo on one CPU thread, in the fastest of a few rounds."""
+    """Milliseconds for one photo on one CPU thread, in the fastest of many short rounds."""
     if isinstance(predict, nn.Module):
         predict = _on_cpu(predict)
     photo, threads = _photo(size), torch.get_num_threads()
