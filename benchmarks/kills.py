@@ -39,6 +39,7 @@ def start(folder: Path, overrides: list[str]) -> subprocess.Popen:
 
 
 def main(overrides: list[str]) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # started in the background, all would ignore it
     draw, kills = random.Random(0), 0
     with tempfile.TemporaryDirectory() as scratch:
         calm, killed = Path(scratch, "calm"), Path(scratch, "killed")
@@ -48,7 +49,7 @@ def main(overrides: list[str]) -> None:
         while True:
             process = start(killed, overrides)
             try:
-                process.communicate(timeout=draw.uniform(0, seconds / 3) if kills < KILLS else None)
+                process.communicate(timeout=draw.uniform(0, seconds / 8) if kills < KILLS else None)
                 break
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, draw.choice(SIGNALS))

@@ -7,6 +7,7 @@ import time
 
 import pandas as pd
 import pytest
+import torch
 
 from phytolab.runs import Run, find_runs
 
@@ -17,6 +18,13 @@ LONG = "trainer.max_epochs=40"
 @pytest.fixture(autouse=True)
 def _never_on_a_shared_cluster():
     assert "PHYTOLAB_SLURM" in os.environ, "Run this under scripts/with_slurm.sh."
+
+
+@pytest.fixture(autouse=True)
+def _one_thread_a_job(monkeypatch):
+    """Another thread count rounds sums differently, and training magnifies that."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    torch.set_num_threads(1)
 
 
 @pytest.fixture
