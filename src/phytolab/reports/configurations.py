@@ -67,8 +67,7 @@ class Result:
 
     @property
     def data_name(self) -> str:
-        data = self.config["data"]
-        return self.run.root.name if data["root"] else data["name"]
+        return self.config["data"]["name"]
 
     def table(self, held_out: bool = True) -> pd.DataFrame:
         """The predictions for the held-out photos, or else for the validation photos."""
