@@ -14,7 +14,7 @@ from cyclopts import App, Parameter
 from phytolab.errors import UserError, cause_of, is_foreseen
 
 if TYPE_CHECKING:
-    from phytolab.data.layouts import Columns
+    from phytolab.data.listing import Columns
 
 app = App(
     name="phytolab",
@@ -221,7 +221,7 @@ def _table_keys_as_flags() -> Iterator[None]:
 
 
 def _columns(pairs: Sequence[str]) -> "Columns":
-    from phytolab.data.layouts import Columns
+    from phytolab.data.listing import Columns
 
     try:
         return Columns(**dict(pair.split("=", 1) for pair in pairs))

@@ -47,17 +47,19 @@ def require_folder(out: Path, openings: Mapping[str, str]) -> None:
 
 def remember(out: Path) -> None:
     """Note the content of a table that the user may go on to edit."""
-    files.write_text(_note_of(out), hashlib.sha256(out.read_bytes()).hexdigest())
+    files.write_text(_note_of(out), _digest(out))
 
 
 def require_unedited(out: Path) -> None:
     note = _note_of(out)
-    if out.exists() and not (
-        note.exists() and note.read_text() == hashlib.sha256(out.read_bytes()).hexdigest()
-    ):
+    if out.exists() and not (note.exists() and note.read_text() == _digest(out)):
         raise UserError(
             f"{out} exists, and is not as this command left it. Move it away, or give --out another name."
         )
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def _note_of(out: Path) -> Path:

@@ -59,6 +59,10 @@ class Photo:
     camera: str
 
 
+def too_many_unreadable(unreadable: int, photos: int) -> bool:
+    return unreadable > MAX_UNREADABLE_SHARE * photos
+
+
 def decode(path: Path, size: int) -> Photo:
     """Read a photo by its content. A JPEG is reduced while decoding, as far as `size` allows."""
     try:

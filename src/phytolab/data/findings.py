@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from phytolab.data.decode import MAX_UNREADABLE_SHARE
+from phytolab.data.decode import MAX_UNREADABLE_SHARE, too_many_unreadable
 from phytolab.data.leaks import Leaks, find_leaks, under_two_labels, with_groups
 from phytolab.data.listing import some
 from phytolab.data.photo_set import PhotoSet
@@ -76,7 +76,7 @@ def list_findings(
 def _unreadable(photos: PhotoSet) -> Iterator[Finding]:
     count, total = len(photos.skipped), len(photos.survey.facts)
     if count:
-        refused = count > MAX_UNREADABLE_SHARE * total
+        refused = too_many_unreadable(count, total)
         outcome = (
             f"refuses a set with more than {_percent(MAX_UNREADABLE_SHARE)}" if refused else "skips them"
         )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.cache import digest
-from phytolab.data.decode import MAX_UNREADABLE_SHARE
+from phytolab.data.decode import MAX_UNREADABLE_SHARE, too_many_unreadable
 from phytolab.data.groups import Groups, find_groups
 from phytolab.data.layouts import index
 from phytolab.data.listing import Columns, Entry, some
@@ -81,7 +81,7 @@ def load_photos(source: Source, preprocess: Preprocess | None = None) -> PhotoSe
     """The photos to learn from, or a refusal when too many cannot be read."""
     photos = survey_photos(source, preprocess)
     total = len(photos.table) + len(photos.skipped)
-    if len(photos.skipped) > MAX_UNREADABLE_SHARE * total:
+    if too_many_unreadable(len(photos.skipped), total):
         raise UserError(
             f"{len(photos.skipped)} of {total} photos cannot be read, more than {MAX_UNREADABLE_SHARE:.0%}: "
             f"{name_skipped(photos.skipped)}.\nReplace or remove them; `phytolab audit` lists them all."

@@ -11,8 +11,17 @@ M = TypeVar("M", bound=nn.Module)
 
 
 def with_frozen_norms_folded(network: M) -> M:
-    """A copy that computes the same, sooner. Only in a Sequential is it certain what feeds what."""
-    network = copy.deepcopy(network)
+    """A copy that computes the same, sooner."""
+    return _fold(copy.deepcopy(network))
+
+
+def for_inference(network: M) -> M:
+    """A copy with every layer frozen and folded."""
+    return _fold(copy.deepcopy(network).requires_grad_(False)).eval()
+
+
+def _fold(network: M) -> M:
+    """In place. Only in a Sequential is it certain what feeds what."""
     for layers in [module for module in network.modules() if type(module).forward is nn.Sequential.forward]:
         assert isinstance(layers, nn.Sequential)
         for place, (conv, norm) in enumerate(pairwise(list(layers))):
@@ -20,11 +29,6 @@ def with_frozen_norms_folded(network: M) -> M:
                 layers[place] = fuse_conv_bn_eval(conv.eval(), norm.eval()).requires_grad_(False)
                 layers[place + 1] = nn.Identity()
     return network
-
-
-def for_inference(network: M) -> M:
-    """A copy with every layer frozen and folded."""
-    return with_frozen_norms_folded(copy.deepcopy(network).requires_grad_(False)).eval()
 
 
 def learned_state(network: nn.Module) -> dict[str, Tensor]:
