@@ -1,0 +1,128 @@
+"""Run one study of the two papers, and write its table beside the paper's figures."""
+
+import argparse
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+from omegaconf import OmegaConf
+
+from phytolab import files
+from phytolab.data.cache import digest
+from phytolab.runs import Run, find_runs
+
+HERE = Path(__file__).parent
+SETS = {"a": "chili", "b": "pomegranate"}
+NETWORKS = ("train", "paper_b")
+# A verb and an experiment for each step. A later step fuses the runs of the one before, or adds to them.
+STUDIES = {
+    "a_baselines": [("train", "a_baselines")],
+    "a_pruning": [("train", "a_pruning")],
+    "a_optimizers": [("train", "a_optimizers")],
+    "a_schedulers": [("train", "a_schedulers")],
+    "a_final": [("train", "a_final")],
+    "b_extractors": [("fuse", "b_extractors")],
+    "b_features": [NETWORKS, ("fuse", "b_features")],
+    "b_classifiers": [NETWORKS, ("fuse", "b_classifiers")],
+    "b_fusions": [NETWORKS, ("fuse", "b_fusions")],
+    "b_pyramid": [NETWORKS, ("train", "b_pyramid")],
+    "b_preprocess": [NETWORKS, ("train", "b_preprocess")],
+    "b_final": [NETWORKS, ("train", "b_final"), ("fuse", "paper_b_fusion")],
+}
+PERCENT = ["accuracy", "accuracy_low", "accuracy_high", "accuracy_std"]
+PERCENT += ["macro_precision", "macro_recall", "macro_f1", "macro_specificity"]
+COSTS = ["parameters", "latency_ms", "train_seconds", "inference_ms_per_photo"]
+
+
+def phytolab(arguments: list[str]) -> int:
+    print(shlex.join(["phytolab", *arguments]), flush=True)
+    return subprocess.run([sys.executable, "-m", "phytolab", *arguments]).returncode
+
+
+def run_study(study: str, photos: Path, cuts: list[str], runs: Path) -> Path:
+    """The folder of the last step's sweep. Only there may a job fail, which is then a row of the table."""
+    earlier = None
+    for verb, experiment in STUDIES[study]:
+        sweep = runs / digest(sorted(cuts))[:8] / experiment  # runs with other cuts must not join a summary
+        source = [f"data.root={photos}", *cuts]
+        if earlier and verb == "fuse":
+            source = [f"run={earlier}"]
+        elif earlier:
+            _share_runs(earlier, sweep)
+        (sweep / "summary.csv").unlink(missing_ok=True)
+        failed = phytolab(
+            [verb, "-m", f"experiment={experiment}", "logger=csv", *source, f"output_dir={sweep}"]
+        )
+        if not (sweep / "summary.csv").exists() or (failed and (verb, experiment) != STUDIES[study][-1]):
+            sys.exit(f"{experiment} is not finished, so no table was written. The same command carries on.")
+        earlier = sweep
+    return sweep
+
+
+def _share_runs(source: Path, sweep: Path) -> None:
+    """A sweep finds a job by the hash in its folder's name, and skips it if it is finished."""
+    for run in find_runs([source]):
+        if not any(sweep.glob(f"*_{run.folder.name.rpartition('_')[2]}")):
+            scratch = sweep.with_name(f"{files.PARTIAL}{sweep.name}")
+            shutil.copytree(run.folder, scratch, dirs_exist_ok=True)
+            sweep.mkdir(exist_ok=True)
+            scratch.rename(sweep / run.folder.name)
+
+
+def read_paper(study: str) -> tuple[pd.DataFrame, list[str]]:
+    """The paper's figures, and the config keys that tell its rows apart."""
+    paper = pd.read_csv(HERE / study / "paper.csv", dtype=str, keep_default_na=False)
+    return paper, [column for column in paper if not column.startswith("paper_")]
+
+
+def setting(config: dict, key: str) -> str:
+    return str(OmegaConf.select(OmegaConf.create(config), key, default=""))
+
+
+def write_table(study: str, sweep: Path, cuts: list[str], out: Path) -> None:
+    paper, keys = read_paper(study)
+    ours = pd.read_csv(sweep / "summary.csv").assign(pooled=True)
+    if "done" not in set(ours["state"]):
+        sys.exit(f"No job in {sweep} is finished, so no table was written.")
+    if "fold" in keys:
+        single = pd.read_csv(sweep / "summary-runs.csv").assign(pooled=False)
+        ours = pd.concat([ours[ours["state"] == "done"], single], ignore_index=True)
+    configs = [Run(Path(folder)).config for folder in ours["folder"]]
+    names = list(dict.fromkeys([*keys, "protocol"]))
+    ours = ours.assign(**{key: [setting(config, key) for config in configs] for key in names})
+    if "fold" in keys:
+        ours.loc[ours["pooled"], "fold"] = "all"
+    if ours[ours["state"] == "done"].duplicated(names).any():
+        sys.exit(f"{sweep} holds several results for one row, as after a change of defaults. Move it away.")
+
+    rivals = pd.read_csv(sweep / "summary-comparisons.csv").set_index(["ranking", "rival"])
+    against = ours[ours["pooled"]].join(rivals[["gap", "verdict"]], on=["ranking", "configuration"])
+    ours = ours.assign(pick_ahead_by=against["gap"].astype(float), pick_is=against["verdict"])
+
+    figures = [column for column in paper if column not in keys]
+    scores = [*PERCENT, "pick_ahead_by"]
+    columns = [*names, "cuts", *figures, *scores, "pick_is", "rank", "runs", "optimistic", *COSTS, "error"]
+    table = (
+        ours.merge(paper, how="left", on=keys).assign(cuts=" ".join(cuts) or "none").reindex(columns=columns)
+    )
+    table[scores] *= 100
+    files.write_text(out, table.round(2).convert_dtypes().to_csv(index=False, lineterminator="\n"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=STUDIES)
+    parser.add_argument("sets", type=Path, help="the folder that holds chili/ and pomegranate/")
+    parser.add_argument("cuts", nargs="*", metavar="KEY=VALUE", help="departures from the paper's settings")
+    parser.add_argument("--runs", type=Path, default=Path("runs/studies"), help="where the runs are kept")
+    given = parser.parse_args()
+    sweep = run_study(given.study, given.sets / SETS[given.study[0]], given.cuts, given.runs)
+    write_table(given.study, sweep, given.cuts, out := HERE / given.study / "results.csv")
+    print(f"Table: {out}")
+
+
+if __name__ == "__main__":
+    main()
