@@ -1,7 +1,7 @@
 """Optimizers and schedulers from plain settings: a class of torch.optim, by name, and its arguments."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import torch
 from pydantic import ConfigDict, Field, PositiveFloat, field_validator
@@ -27,9 +27,14 @@ class OptimizerSettings(Record):
         return _subclass_name(name, torch.optim, Optimizer)
 
     def build(self, parameters: Iterable[nn.Parameter]) -> Optimizer:
-        return _make(
-            "optimizer", getattr(torch.optim, self.name), parameters, self.model_dump(exclude={"name"})
-        )
+        kind, arguments = getattr(torch.optim, self.name), self.model_dump(exclude={"name"})
+        parameters = list(parameters)
+        # torch reads some arguments only in a step, so one is rehearsed on a stand-in.
+        stand_in = nn.Parameter(parameters[0].new_zeros(1, 1))
+        stand_in.grad = torch.zeros_like(stand_in)
+        with _refusals("optimizer", self.name):
+            kind([stand_in], **arguments).step(lambda: 0.0)
+            return kind(parameters, **arguments)
 
 
 class SchedulerSettings(Record):
@@ -54,7 +59,20 @@ class SchedulerSettings(Record):
         arguments = self.model_dump(exclude={"name", "spans", "decays"})
         arguments |= {key: max(1, round(share * length)) for key, share in self.spans.items()}
         arguments |= {key: product ** (1 / length) for key, product in self.decays.items()}
-        return _make("scheduler", scheduler, optimizer, arguments)
+        with _refusals("scheduler", self.name):
+            stand_in = torch.optim.SGD([torch.zeros(1)], lr=optimizer.defaults["lr"])
+            _rehearse(scheduler(stand_in, **arguments), length)
+            return scheduler(optimizer, **arguments)
+
+
+def _rehearse(scheduler: LRScheduler, length: int) -> None:
+    """torch may first read an argument late in the run, as StepLR does its gamma. Steps take microseconds."""
+    scheduler.optimizer.step()
+    for _ in range(length):
+        if isinstance(scheduler, ReduceLROnPlateau):
+            scheduler.step(1.0)  # a loss that has stalled
+        else:
+            scheduler.step()
 
 
 def _subclass_name(name: str, module: object, base: type) -> str:
@@ -66,8 +84,9 @@ def _subclass_name(name: str, module: object, base: type) -> str:
     return name
 
 
-def _make(group: str, kind: Any, target: object, arguments: dict[str, Any]) -> Any:
+@contextmanager
+def _refusals(group: str, name: str) -> Iterator[None]:
     try:
-        return kind(target, **arguments)
-    except (TypeError, ValueError) as error:
-        raise UserError(f"{kind.__name__} refuses the `{group}.` settings: {error}") from error
+        yield
+    except (ArithmeticError, AssertionError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise UserError(f"{name} refuses the `{group}.` settings: {error}") from error
