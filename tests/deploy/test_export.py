@@ -118,6 +118,15 @@ def test_a_loss_counts_only_beyond_noise(lost, gained, beyond):
     assert bool(Comparison(500, 450, lost, gained, changed, 0, 500).flaw) == beyond
 
 
+@pytest.mark.parametrize("photos", range(2, 8))
+def test_the_two_photos_on_the_verdicts_thresholds_cannot_reject_a_precision(photos):
+    assert not Comparison(photos, photos, 0, 0, 0, other_verdict=2, beyond_rounding=photos).flaw
+
+
+def test_other_verdicts_for_most_of_a_few_photos_do_reject_it():
+    assert "verdict of 5 of 6" in Comparison(6, 6, 0, 0, 0, other_verdict=5, beyond_rounding=6).flaw
+
+
 def test_a_final_model_exports_from_photos_that_have_moved(
     phytolab, assert_reproduces, tiny, leaves, tmp_path
 ):

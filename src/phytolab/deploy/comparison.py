@@ -9,6 +9,7 @@ from phytolab.deploy.predictor import Prediction
 
 STANDARD_ERRORS = 1.645  # a one-sided test at 5 %
 MOST_CHANGED = 0.1
+ON_THRESHOLDS = 2  # each verdict threshold lies exactly on a validation photo, which any rounding can tip
 ROUNDING = 1e-3
 MOST_BEYOND_ROUNDING = 0.02  # a rounding error can send a photo down another branch of a tree
 
@@ -35,8 +36,9 @@ class Comparison:
         if self.lost - self.gained > _noise(self.lost + self.gained):  # McNemar's test
             return f"it lost {self.lost} right answers and gained {self.gained}, which is beyond noise"
         allowed = MOST_CHANGED * self.photos
-        for what, changed in (("class", self.other_class), ("verdict", self.other_verdict)):
-            if changed > allowed + _noise(allowed):
+        changes = ("class", self.other_class, 0), ("verdict", self.other_verdict, ON_THRESHOLDS)
+        for what, changed, excused in changes:
+            if changed - excused > allowed + _noise(allowed):
                 return f"it changed the {what} of {changed} of {self.photos} photos"
         return ""
 
