@@ -4,6 +4,7 @@ from phytolab import terminal
 from phytolab.data.photo_set import name_skipped
 from phytolab.jobs.work import Work
 from phytolab.models.inheritance import inheriting_stages
+from phytolab.reports.configurations import network_name
 from phytolab.runs import Run
 
 MOST_CLASSES_SHOWN = 20
@@ -29,7 +30,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     names = {"train": "to train", "val": "to validate", "test": "held out"}
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
     terminal.say(
-        f"{'Resuming ' * resuming}{model.name} on {len(photos.table):,} photos "
+        f"{'Resuming ' * resuming}{network_name(dict(model))} on {len(photos.table):,} photos "
         f"of {len(photos.classes)} classes: {sizes}."
     )
 

@@ -55,7 +55,7 @@ class Result:
 
     @property
     def model_name(self) -> str:
-        name, fusion = self.config["model"]["name"], self.metrics.get("fusion")
+        name, fusion = network_name(self.config["model"]), self.metrics.get("fusion")
         if not fusion:
             return name
         source = f" of {name}" if self.uses_network else ""
@@ -155,6 +155,12 @@ class Configuration:
         """The held-out photos of every fold, each answered by its fold's first seed."""
         table = pd.concat([fold[0].table() for fold in self.folds])
         return Predictions.from_table(table, self.first.metrics["classes"])
+
+
+def network_name(model: dict[str, Any]) -> str:
+    """`model.name` alone names only the backbone."""
+    pyramid = model.get("pyramid", "none")
+    return model["name"] if pyramid == "none" else f"{model['name']} with a {pyramid} pyramid"
 
 
 def figure(metrics: dict[str, Any], *keys: str) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from phytolab.reports.comparisons import describe_test
-from phytolab.reports.configurations import Result
+from phytolab.reports.configurations import Result, network_name
 from phytolab.reports.pages import counted
 from phytolab.reports.ranking import Ranking
 
@@ -129,12 +129,11 @@ def _networks(models: Sequence[Config]) -> str:
 
 
 def _network(model: Config) -> str:
-    pyramid = "" if model.get("pyramid", "none") == "none" else f" with a {model['pyramid']} pooling pyramid"
     if not model["pretrained"]:
-        return f"{model['name']}{pyramid} from random weights"
+        return f"{network_name(model)} from random weights"
     frozen = model.get("frozen_stages")
     note = f" (stem and up to {counted(frozen, 'stage')} frozen)" if frozen else ""
-    return f"{model['name']}{pyramid} from pretrained weights{note}"
+    return f"{network_name(model)} from pretrained weights{note}"
 
 
 def _training(configs: Sequence[Config]) -> str:
