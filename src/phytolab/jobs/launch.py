@@ -17,7 +17,8 @@ _TRAINING_ONLY = ("optimizer", "data.batch_size", "model.dropout", "model.frozen
 
 def launch(
     verb: str, typed: list[str], *, multirun: bool, again: Path | None, config_dir: Path | None, show: bool
-) -> None:
+) -> Path | None:
+    """The folder of the run or the sweep, or None if the config was only shown."""
     overrides = [for_hydra(override) for override in typed] + (
         [search_path(config_dir)] if config_dir else []
     )
@@ -38,14 +39,16 @@ def launch(
             raise UserError(f"{swept[0]} has several values. Add -m to run them all.")
         if show:
             terminal.say(yaml.safe_dump(resolve(config), sort_keys=False, allow_unicode=True))
-            return
+            return None
         # torch loads only now, so that a typing error is answered at once.
         from phytolab.jobs.sweep import run_single, run_sweep
 
         if multirun:
             run_sweep(verb, hydra, config, overrides, swept)
-        else:
-            run_single(verb, resolve(config), typed)
+            return Path(config.output_dir).resolve()
+        plain = resolve(config)
+        run_single(verb, plain, typed)
+        return Path(plain["output_dir"])
 
 
 def _swept_keys(hydra: Composer, config: DictConfig, overrides: list[str]) -> list[str]:

@@ -1,0 +1,105 @@
+"""The verbs as Python functions. Each imports its libraries only once it is called."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from phytolab.errors import UserError
+
+if TYPE_CHECKING:
+    from phytolab.deploy.export import Precision
+    from phytolab.reports.summary import Summary
+
+Place = str | os.PathLike[str]
+
+
+def train(
+    *overrides: str, multirun: bool = False, again: Place | None = None, config_dir: Place | None = None
+) -> Path:
+    """Train and score a network, with settings as `KEY=VALUE`. Returns the folder of the run or the sweep."""
+    return _launch("train", overrides, multirun, again, config_dir)
+
+
+def fuse(
+    *overrides: str, multirun: bool = False, again: Place | None = None, config_dir: Place | None = None
+) -> Path:
+    """Fuse the features of a trained run (`run=`) or a frozen backbone. Returns the folder, like `train`."""
+    return _launch("fuse", overrides, multirun, again, config_dir)
+
+
+def audit(
+    photos: Place, *, out: Place, labels: Place | None = None, columns: Mapping[str, str] | None = None
+) -> Path:
+    """Look for copies, leaks and shortcuts in a set of photos. Returns the page."""
+    from phytolab.data.listing import Columns
+    from phytolab.data.photo_set import Source
+    from phytolab.reports.audit import audit
+
+    return audit(Source(Path(photos), _path(labels), Columns(**columns or {})), Path(out))
+
+
+def report(
+    *folders: Place, out: Place | None = None, max_mb: float | None = None, max_ms: float | None = None
+) -> "Summary":
+    """Write a run's report, or compare all the runs under some folders."""
+    from phytolab.reports.report import report
+
+    return report([Path(folder) for folder in folders], _path(out), max_mb, max_ms)
+
+
+def export(
+    run: Place, *, out: Place, web: bool = False, precision: "Precision" = "auto", photos: Place | None = None
+) -> Path:
+    """Make a bundle that predicts without torch. Returns its folder."""
+    from phytolab.deploy.export import Precision, export
+
+    if precision not in get_args(Precision):
+        raise UserError(f"precision is one of {', '.join(get_args(Precision))}, not {precision!r}.")
+    export(Path(run), Path(out), web, precision, _path(photos))
+    return Path(out)
+
+
+def predict(model: Place, *photos: Place, out: Place | None = None) -> None:
+    """Print the class of each photo, or write a table. For values, use `deploy.predictor.Predictor`."""
+    from phytolab.deploy.predict import predict
+
+    predict(Path(model), [Path(photo) for photo in photos], _path(out))
+
+
+def evaluate(
+    model: Place,
+    photos: Place,
+    *,
+    out: Place,
+    labels: Place | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """Score a model on other labelled photos. Returns what it writes to metrics.json."""
+    from phytolab.data.listing import Columns
+    from phytolab.deploy.evaluate import evaluate
+
+    return evaluate(Path(model), Path(photos), Path(out), _path(labels), Columns(**columns or {}))
+
+
+def _launch(
+    verb: str, overrides: Sequence[str], multirun: bool, again: Place | None, config_dir: Place | None
+) -> Path:
+    from phytolab.jobs.launch import launch
+
+    with warnings.catch_warnings():  # a job silences them all, and the caller gets theirs back
+        folder = launch(
+            verb,
+            list(overrides),
+            multirun=multirun,
+            again=_path(again),
+            config_dir=_path(config_dir),
+            show=False,
+        )
+    assert folder is not None
+    return folder
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
