@@ -18,12 +18,13 @@ data:
 trainer:
   max_epochs: ${model.recipe.epochs}
   auto_epochs: {scale: 275, least: 2, most: 30}  # `auto` is scale / √photos, within these bounds
+  head_rate: ${oc.select:model.recipe.head_rate,1}
   label_smoothing: 0.1
   class_balance: 0.5
   monitor: val_loss
   accelerator: auto
   devices: 1
-  precision: auto
+  precision: ${oc.select:model.recipe.precision,auto}
   workers: null
 
 # The length at which a sweep's pick is retrained, if the sweep's jobs were shorter.

@@ -3,3 +3,4 @@ rotation: 0
 zoom_in: 0
 zoom_out: 0
 brightness: 0
+colour: 0

@@ -3,6 +3,13 @@
 defaults:
   - override /model: mobilenetv2_pruned
 
+# One recipe for every table: a pruned stage must relearn its batch norm, and at a higher rate.
+model:
+  tuned: all
+  pooling: own
+  views: 1
+  recipe: {head_rate: 1, precision: auto, rates: {adamw: 0.005, adam: 0.005}}
+augment: {brightness: 0.2, colour: 0}
 trainer:
   max_epochs: 10
 

@@ -13,7 +13,8 @@ from phytolab.deploy.bundle import read_bundle
 from phytolab.deploy.comparison import Comparison
 from phytolab.deploy.predictor import Predictor
 from phytolab.errors import UserError
-from phytolab.models.architectures import Architecture, build
+from phytolab.models.architecture import Architecture
+from phytolab.models.builder import build
 from phytolab.models.checkpoint import load_model
 from phytolab.models.network import infer
 from phytolab.onnx_session import open_session

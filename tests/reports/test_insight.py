@@ -7,7 +7,8 @@ import torch
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
 from phytolab.fusion.handcrafted import texture
-from phytolab.models.architectures import Architecture, build
+from phytolab.models.architecture import Architecture
+from phytolab.models.builder import build
 from phytolab.models.checkpoint import Model, save_model
 from phytolab.models.dspp import Deform
 from phytolab.reports.insight import feature_ladder, offset_arrows

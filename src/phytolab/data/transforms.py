@@ -18,6 +18,8 @@ from phytolab.records import Record
 
 Picture = NDArray[np.uint8]
 
+HUE_PER_COLOUR = 1 / 8  # yellowing is a symptom, so the hue moves least
+
 
 @cache
 def filters(median: int, clahe_clip: float, clahe_tiles: int) -> Callable[[Picture], Picture]:
@@ -47,6 +49,7 @@ class Augmentation(Record):
     zoom_in: float = Field(ge=0, le=3)
     zoom_out: float = Field(ge=0, lt=1)
     brightness: float = Field(ge=0, lt=1)
+    colour: float = Field(0, ge=0, lt=1)
 
 
 class Augmenter:
@@ -69,6 +72,8 @@ class Augmenter:
         if settings.brightness:
             limit = (-settings.brightness, settings.brightness)
             steps.append(A.RandomBrightnessContrast(brightness_limit=limit, contrast_limit=limit, p=0.8))
+        if colour := settings.colour:
+            steps.append(A.ColorJitter(colour, colour, colour, hue=colour * HUE_PER_COLOUR, p=0.9))
         self._compose = A.Compose(steps)
 
     def __call__(self, picture: Picture, *seed: int) -> Picture:

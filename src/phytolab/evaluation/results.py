@@ -20,7 +20,7 @@ from phytolab.runs import Run
 
 Infer = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]  # rows of the table to logits and embeddings
 
-VERDICT_PHOTOS = 1000  # of the training photos: enough for class centres, at a fraction of an epoch's cost
+VERDICT_PHOTOS = 500  # of the training photos: enough for class centres, at a fraction of an epoch's cost
 VERDICT_PHOTOS_PER_CLASS = 30
 
 

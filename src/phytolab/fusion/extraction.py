@@ -15,6 +15,7 @@ from phytolab.fusion.handcrafted import measure
 from phytolab.fusion.head import FORMAT
 from phytolab.fusion.settings import Features
 from phytolab.models.checkpoint import Model
+from phytolab.models.folding import for_inference
 from phytolab.models.network import infer
 from phytolab.terminal import track
 
@@ -37,9 +38,8 @@ def extract(photos: PhotoSet, backbone: Model, features: Features) -> Vectors:
     ]
     handcrafted = sum(values.shape[1] for values, _ in blocks)
     if features.deep:
-        blocks.append(
-            _block(photos, "deep", _identity(backbone), lambda pixels: infer(backbone.network, pixels)[1])
-        )
+        network = for_inference(backbone.network)
+        blocks.append(_block(photos, "deep", _identity(backbone), lambda pixels: infer(network, pixels)[1]))
     values = np.hstack([values for values, _ in blocks])
     return Vectors(values, handcrafted, sum(seconds for _, seconds in blocks) / len(values))
 

@@ -12,7 +12,7 @@ from phytolab.data.preprocess import Preprocess
 from phytolab.data.splits import SplitPlan
 from phytolab.data.transforms import Augmentation
 from phytolab.errors import UserError, did_you_mean
-from phytolab.models.architectures import Architecture
+from phytolab.models.architecture import Architecture
 from phytolab.records import Record
 from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
 from phytolab.training.recipe import Epochs, Recipe, TrainerSettings

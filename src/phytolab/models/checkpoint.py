@@ -12,10 +12,11 @@ import torch
 from phytolab import files
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
-from phytolab.models.architectures import Architecture, build
+from phytolab.models.architecture import Architecture
+from phytolab.models.builder import build
 from phytolab.models.network import Network
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks the architecture's tuned, pooling, views and members, whose defaults are what it did
 
 
 @dataclass(frozen=True)

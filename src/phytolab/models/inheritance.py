@@ -37,8 +37,8 @@ def intact_stages(stages: Sequence[Stage]) -> int:
 
 
 @torch.no_grad()
-def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> None:
-    """Fill `features` from `source`, timm's MobileNetV2, wherever a stage is kept."""
+def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> bool:
+    """Fill `features` from timm's MobileNetV2 wherever a stage is kept. True if they are a plain cut."""
     kept = torch.arange(STEM_CHANNELS)
     _copy(_units(features[0])[0], (source.conv_stem, source.bn1), torch.arange(3), kept)
     count = inheriting_stages(stages)
@@ -59,6 +59,8 @@ def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> No
         )
         if head[0].out_channels <= expansion[0].out_channels:
             _copy(head, expansion, kept, _strongest(expansion[1].weight.abs(), head[0].out_channels))
+            return intact_stages(stages) == len(stages)
+    return False
 
 
 def _copy_block(ours: list[Unit], theirs: list[Unit], inputs: Tensor, outputs: Tensor) -> None:

@@ -1,21 +1,32 @@
 """The shape that every model has: pixels, a feature map, an embedding, logits."""
 
+import math
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
-INFERENCE_BATCH = 32
+INFERENCE_BATCH = 16
 
 
-class GlobalAverage(nn.Module):
+class GlobalPool(nn.Module):
+    """The mean of each channel, or its root mean square, in which a few strong spots weigh more."""
+
+    def __init__(self, rms: bool = False) -> None:
+        super().__init__()
+        self.rms = rms
+
     def forward(self, feature_map: Tensor) -> Tensor:
-        # Averaged in memory order. Adaptive pooling sends back a channels-first gradient, which costs
+        # Pooled in memory order. Adaptive pooling sends back a channels-first gradient, which costs
         # MobileChiliNet a quarter of its step.
-        return feature_map.permute(0, 2, 3, 1).mean(dim=(1, 2))
+        places = feature_map.permute(0, 2, 3, 1)
+        if self.rms:
+            return torch.linalg.vector_norm(places, dim=(1, 2)) / math.sqrt(math.prod(places.shape[1:3]))
+        return places.mean(dim=(1, 2))
 
 
 class Backbone(nn.Module):
@@ -24,13 +35,29 @@ class Backbone(nn.Module):
     def __init__(self, features: nn.Module, pool: nn.Module | None = None) -> None:
         super().__init__()
         self.features = features
-        self.pool = pool or GlobalAverage()
+        self.pool = pool or GlobalPool()
 
     def forward_features(self, images: Tensor) -> Tensor:
         return self.features(images)
 
     def forward_head(self, feature_map: Tensor) -> Tensor:
         return self.pool(feature_map)
+
+
+class Ensemble(Backbone):
+    """Backbones side by side. They share no map, so their embeddings, end to end, stand in for one."""
+
+    def __init__(self, members: Sequence[Backbone], size: int) -> None:
+        super().__init__(nn.ModuleList(members), nn.Identity())
+        with torch.no_grad():
+            self.widths = [part.shape[1] for part in self.eval().embeddings(torch.zeros(1, 3, size, size))]
+
+    def embeddings(self, images: Tensor) -> list[Tensor]:
+        members: Any = self.features
+        return [member.forward_head(member.forward_features(images)) for member in members]
+
+    def forward_features(self, images: Tensor) -> Tensor:
+        return torch.cat(self.embeddings(images), dim=1)
 
 
 class Network(nn.Module):
@@ -47,14 +74,16 @@ class Network(nn.Module):
         mean: Sequence[float],
         std: Sequence[float],
         dropout: float,
+        views: int,
     ) -> None:
         super().__init__()
+        self.views = views
         self.register_buffer("mean", 255 * torch.tensor(mean))
         self.register_buffer("std", 255 * torch.tensor(std))
         self.backbone = backbone.to(memory_format=torch.channels_last)
         self.dropout = nn.Dropout(dropout)
         with torch.no_grad():
-            width = self.eval().embed(torch.zeros(1, size, size, 3)).shape[1]
+            width = self.eval().pool(self.feature_map(torch.zeros(1, size, size, 3))).shape[1]
         self.head = nn.Linear(width, classes)
         nn.init.zeros_(self.head.weight)  # a random head's first gradients would only disturb the backbone
         self.train()
@@ -67,10 +96,24 @@ class Network(nn.Module):
         return self.backbone.forward_head(feature_map)
 
     def embed(self, pixels: Tensor) -> Tensor:
-        return self.pool(self.feature_map(pixels))
+        """Out of training, the mean over the photo's views. The head is linear, so it averages them too."""
+        if self.training or self.views == 1:
+            return self.pool(self.feature_map(pixels))
+        views = [pixels, pixels.transpose(1, 2).flip(1)][: self.views // 2]
+        views += [view.flip(1, 2) for view in views]
+        return torch.stack([self.pool(self.feature_map(view.contiguous())) for view in views]).mean(dim=0)
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.head(self.dropout(self.embed(pixels)))
+
+    def opinions(self, pixels: Tensor) -> Tensor:
+        """Each member's own logits, whose mean is the network's. Members that learn apart err apart."""
+        if not isinstance(self.backbone, Ensemble):
+            return self(pixels)[None]
+        widths = self.backbone.widths
+        embeddings = self.dropout(self.embed(pixels)).split(widths, dim=1)
+        shares = map(functional.linear, embeddings, self.head.weight.split(widths, dim=1))
+        return len(widths) * torch.stack(list(shares)) + self.head.bias
 
     def train(self, mode: bool = True) -> Self:
         """Frozen batch norm keeps the statistics that its weights were learned with."""

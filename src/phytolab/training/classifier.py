@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import CrossEntropyLoss, functional
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torchmetrics import MeanMetric, MetricCollection, classification
 
@@ -26,6 +26,7 @@ class Classifier(LightningModule):
         super().__init__()
         self.network, self.recipe = network, recipe
         self.register_buffer("class_weights", class_weights(class_counts, recipe.trainer.class_balance))
+        self.photo_losses = CrossEntropyLoss(reduction="none", label_smoothing=recipe.trainer.label_smoothing)
         self.train_loss, self.train_accuracy = MeanMetric(nan_strategy="disable"), MeanMetric()
         # Every process sees the whole validation part, so these are not summed across processes.
         self.val_loss = MeanMetric(nan_strategy="disable", sync_on_compute=False)
@@ -43,13 +44,12 @@ class Classifier(LightningModule):
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         pixels, labels = batch
-        logits = self.network(pixels).float()
-        smoothing = self.recipe.trainer.label_smoothing
+        opinions = self.network.opinions(pixels).float()
         # Weighted by photo: cross_entropy's class weights would also pull the smoothing toward rare classes.
-        losses = functional.cross_entropy(logits, labels, label_smoothing=smoothing, reduction="none")
+        losses = torch.stack([self.photo_losses(logits, labels) for logits in opinions])
         loss = (losses * self.get_buffer("class_weights")[labels]).mean()
         self.train_loss.update(loss.detach(), len(labels))
-        self.train_accuracy.update((logits.argmax(dim=1) == labels).float())
+        self.train_accuracy.update((opinions.mean(dim=0).argmax(dim=1) == labels).float())
         return loss
 
     def validation_step(self, batch: tuple[Tensor, Tensor]) -> None:
@@ -79,7 +79,7 @@ class Classifier(LightningModule):
             scheduler.step()
 
     def configure_optimizers(self) -> Any:
-        optimizer = self.recipe.optimizer.build(p for p in self.parameters() if p.requires_grad)
+        optimizer = self.recipe.optimizer.build(self.network, self.recipe.trainer.head_rate)
         steps, epochs = int(self.trainer.estimated_stepping_batches), self.trainer.max_epochs or 1
         scheduler = self.recipe.scheduler.build(optimizer, steps, epochs)
         config = {"scheduler": scheduler, "interval": "step", "reduce_on_plateau": False}

@@ -27,11 +27,14 @@ def accelerator(settings: TrainerSettings) -> str:
 
 
 def precision(settings: TrainerSettings) -> Any:
-    if settings.precision != "auto":
+    """`auto` is 16 bits on CUDA, and `mixed` also on a CPU that computes in them, for models that gain."""
+    if settings.precision not in ("auto", "mixed"):
         return settings.precision
-    if accelerator(settings) == "cuda":
+    device = accelerator(settings)
+    if device == "cuda":
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-    return "32-true"
+    native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return "bf16-mixed" if settings.precision == "mixed" and native else "32-true"
 
 
 def workers(settings: TrainerSettings) -> int:

@@ -1,7 +1,8 @@
 """Optimizers and schedulers from plain settings: a class of torch.optim, by name, and its arguments."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from pydantic import ConfigDict, Field, PositiveFloat, field_validator
@@ -10,6 +11,7 @@ from torch.optim import Optimizer, lr_scheduler
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from phytolab.errors import UserError, did_you_mean
+from phytolab.models.network import Network
 from phytolab.records import Record
 
 
@@ -26,15 +28,20 @@ class OptimizerSettings(Record):
     def _known(cls, name: str) -> str:
         return _subclass_name(name, torch.optim, Optimizer)
 
-    def build(self, parameters: Iterable[nn.Parameter]) -> Optimizer:
+    def build(self, network: Network, head_rate: float) -> Optimizer:
+        """The head starts from nothing, so it may get a multiple of the rate that suits learned weights."""
         kind, arguments = getattr(torch.optim, self.name), self.model_dump(exclude={"name"})
-        parameters = list(parameters)
+        body = [parameter for parameter in network.backbone.parameters() if parameter.requires_grad]
+        head = list(network.head.parameters())
+        groups: list[dict[str, Any]] = [{"params": body + head}]
+        if head_rate != 1:
+            groups = [{"params": body}, {"params": head, "lr": head_rate * self.lr}]
         # torch reads some arguments only in a step, so one is rehearsed on a stand-in.
-        stand_in = nn.Parameter(parameters[0].new_zeros(1, 1))
+        stand_in = nn.Parameter(head[0].new_zeros(1, 1))
         stand_in.grad = torch.zeros_like(stand_in)
         with _refusals("optimizer", self.name):
             kind([stand_in], **arguments).step(lambda: 0.0)
-            return kind(parameters, **arguments)
+            return kind(groups, **arguments)
 
 
 class SchedulerSettings(Record):
@@ -62,6 +69,9 @@ class SchedulerSettings(Record):
         with _refusals("scheduler", self.name):
             stand_in = torch.optim.SGD([torch.zeros(1)], lr=optimizer.defaults["lr"])
             _rehearse(scheduler(stand_in, **arguments), length)
+            if "max_lr" in arguments:  # as one number, it would give every group the same rate
+                rise = arguments["max_lr"] / optimizer.defaults["lr"]
+                arguments["max_lr"] = [rise * group["lr"] for group in optimizer.param_groups]
             return scheduler(optimizer, **arguments)
 
 

@@ -28,12 +28,13 @@ class AutoEpochs(Record):
 class TrainerSettings(Record):
     max_epochs: Epochs
     auto_epochs: AutoEpochs
+    head_rate: PositiveFloat = 1
     label_smoothing: float = Field(ge=0, lt=1)
     class_balance: float = Field(ge=0, le=1)
     monitor: Literal["val_loss", "val_accuracy", "val_macro_f1"]
     accelerator: Literal["auto", "cpu", "cuda", "mps"]
     devices: PositiveInt
-    precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"]
+    precision: Literal["auto", "mixed", "32-true", "bf16-mixed", "16-mixed"]
     workers: NonNegativeInt | None
 
 

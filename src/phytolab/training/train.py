@@ -18,7 +18,8 @@ from phytolab.data.parts import Parts
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError, cause_of
 from phytolab.evaluation.results import write_results
-from phytolab.models.architectures import Architecture, build
+from phytolab.models.architecture import Architecture
+from phytolab.models.builder import build
 from phytolab.models.checkpoint import FORMAT, Model, read_tensors
 from phytolab.models.folding import for_inference, with_frozen_norms_folded
 from phytolab.models.network import INFERENCE_BATCH, infer
@@ -105,7 +106,9 @@ def _fit(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | 
             use_distributed_sampler=False,
         )
         resume_from = run.last_checkpoint if keeper.history else None
-        classifier = Classifier(with_frozen_norms_folded(model.network), counts, recipe)
+        learner = with_frozen_norms_folded(model.network)
+        learner.views = 1  # enough to tell one epoch from another
+        classifier = Classifier(learner, counts, recipe)
         trainer.fit(classifier, data, ckpt_path=resume_from, weights_only=True)
         _restore(keeper)  # with several processes, only the file knows what happened
     keeper.write_history()

@@ -7,7 +7,8 @@ import torchvision
 import yaml
 
 from phytolab.errors import UserError
-from phytolab.models.architectures import MOBILENET_WEIGHTS, Architecture, build
+from phytolab.models.architecture import Architecture
+from phytolab.models.builder import MOBILENET_WEIGHTS, build
 from phytolab.models.checkpoint import load_model
 from phytolab.models.folding import with_frozen_norms_folded
 from phytolab.models.network import count_parameters

@@ -1,0 +1,46 @@
+"""What a model is, as plain data."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+
+from phytolab.models.mobilenet import Stage, read_stages
+from phytolab.records import Record
+
+
+class Member(Record):
+    """A backbone, alone or as one of an ensemble."""
+
+    family: Literal["mobilenet", "timm", "torchvision", "ensemble"]
+    name: str
+    frozen_stages: NonNegativeInt = 0
+    tuned: Literal["all", "pointwise"] = "all"
+    pooling: Literal["own", "rms"] = "own"
+    stages: Annotated[tuple[Stage, ...], BeforeValidator(read_stages)] | None = None
+    head_channels: PositiveInt | None = None
+    pyramid: Literal["none", "plain", "deformable"] = "none"
+    levels: tuple[PositiveInt, ...] = ()
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.family == "mobilenet") != (self.stages is not None):
+            raise ValueError("the MobileNetV2 family, and no other, takes model.stages")
+        if (self.family == "ensemble") != bool(getattr(self, "members", None)):
+            raise ValueError("an ensemble takes model.members, and none of them is an ensemble itself")
+        if self.family != "mobilenet" and self.head_channels:
+            raise ValueError("only the MobileNetV2 family takes model.head_channels")
+        shaped = self.frozen_stages or self.tuned != "all" or self.pooling != "own"
+        if self.family in ("torchvision", "ensemble") and shaped:
+            raise ValueError(f"{self.name} takes no model.frozen_stages, model.tuned or model.pooling")
+        if self.pyramid != "none" and not (self.family == "timm" and self.levels):
+            raise ValueError("a pyramid needs a timm backbone and model.levels; use model=dspp_efficientnet")
+        return self
+
+
+class Architecture(Member):
+    """Enough to rebuild a network. It is stored in checkpoints, so it names no code."""
+
+    pretrained: bool
+    dropout: float = Field(0, ge=0, lt=1)
+    views: Literal[1, 2, 4] = 1
+    members: dict[str, Member] = Field(default_factory=dict)

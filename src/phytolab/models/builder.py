@@ -1,0 +1,139 @@
+"""The one builder that turns an architecture into a network."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import timm
+import torch
+import torchvision
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor, nn
+
+from phytolab.errors import UserError, did_you_mean
+from phytolab.models.architecture import Architecture, Member
+from phytolab.models.dspp import Pyramid
+from phytolab.models.inheritance import inherit, intact_stages
+from phytolab.models.mobilenet import mobilenet
+from phytolab.models.network import Backbone, Ensemble, GlobalPool, Network
+
+MOBILENET_WEIGHTS = "mobilenetv2_100.ra_in1k"
+MOBILENET_HEAD_CHANNELS = 1280
+
+
+def build(architecture: Architecture, classes: int, size: int) -> Network:
+    """A network ready to train: with ImageNet weights, if it asks for them, and early stages frozen."""
+    members = list(architecture.members.values()) or [architecture]
+    builders = {"mobilenet": _mobilenet, "timm": _timm, "torchvision": _torchvision}
+    models = [builders[member.family](member, architecture.pretrained, size) for member in members]
+    (mean, std), *others = {_normalisation(model) for model in models}
+    if others:
+        raise UserError(f"The members of {architecture.name} scale their pixels differently. Pick others.")
+    try:
+        backbones = [
+            _with_own_ending(model, member, size) if member.family == "timm" else model
+            for model, member in zip(models, members, strict=True)
+        ]
+        backbone = Ensemble(backbones, size) if architecture.members else backbones[0]
+        return Network(backbone, classes, size, mean, std, architecture.dropout, architecture.views)
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f"{architecture.name} cannot take photos of data.size={size}: {error}") from error
+
+
+def _normalisation(model: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    weights = getattr(model, "pretrained_cfg", {})
+    return tuple(weights.get("mean", IMAGENET_DEFAULT_MEAN)), tuple(weights.get("std", IMAGENET_DEFAULT_STD))
+
+
+def _mobilenet(member: Member, pretrained: bool, size: int) -> Backbone:
+    stages = member.stages or ()
+    features = mobilenet(stages, member.head_channels or min(6 * stages[-1].c, MOBILENET_HEAD_CHANNELS))
+    if pretrained:
+        with _download(MOBILENET_WEIGHTS):
+            source = timm.create_model(MOBILENET_WEIGHTS, pretrained=True)
+        whole = inherit(features, stages, source)
+        if frozen := min(member.frozen_stages, intact_stages(stages)):
+            features[: 1 + frozen].requires_grad_(False)
+        # After any pruning but a plain cut, batch norm's statistics are stale and must be learned again.
+        if member.tuned == "pointwise" and whole:
+            _freeze_norms_and_depthwise(features)
+    return Backbone(features, GlobalPool(rms=member.pooling == "rms"))
+
+
+def _freeze_norms_and_depthwise(model: nn.Module) -> None:
+    for layer in model.modules():
+        if isinstance(layer, nn.BatchNorm2d) or (isinstance(layer, nn.Conv2d) and layer.groups > 1):
+            layer.requires_grad_(False)
+
+
+def _timm(member: Member, pretrained: bool, size: int) -> Any:
+    name = member.name
+    known = timm.list_models() + timm.list_pretrained()
+    # This also keeps out hub and folder addresses, which a shared checkpoint could otherwise name.
+    if name not in known:
+        raise UserError(f"timm has no model {name!r}.{did_you_mean(name, known)}")
+    weights = timm.models.get_pretrained_cfg(name)
+    if pretrained and not (weights and weights.has_weights):
+        raise UserError(
+            f"timm has no weights for {name}. Add model.pretrained=false to train it from scratch."
+        )
+    options: dict[str, Any] = {"img_size": size} if weights and weights.fixed_input_size else {}
+    with _download(name) if pretrained else nullcontext():
+        model: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+    if pretrained and member.frozen_stages:
+        depths = timm.models.group_parameters(model, model.group_matcher(coarse=True), reverse=True)
+        last = max(depths.values())  # the layers after the final stage always learn
+        for path, parameter in model.named_parameters():
+            parameter.requires_grad_(depths[path] > member.frozen_stages or depths[path] == last)
+    if pretrained and member.tuned == "pointwise":
+        _freeze_norms_and_depthwise(model)
+    return model
+
+
+def _torchvision(member: Member, pretrained: bool, size: int) -> Backbone:
+    """The two of paper A's baselines that timm lacks: AlexNet and ShuffleNet."""
+    name = member.name
+    known = torchvision.models.list_models(torchvision.models, include=["alexnet", "shufflenet*"])
+    if name not in known:
+        raise UserError(f"model.name is one of {', '.join(known)} here; for {name!r} use model=timm.")
+    with _download(name) if pretrained else nullcontext():
+        model = torchvision.models.get_model(name, weights="DEFAULT" if pretrained else None)
+    if name == "alexnet":
+        return Backbone(model.features, nn.Sequential(model.avgpool, nn.Flatten(), *model.classifier[:-1]))
+    return Backbone(nn.Sequential(*list(model.children())[:-1]))
+
+
+class _FeatureMap(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.model.forward_features(images)
+
+
+def _with_own_ending(model: Any, member: Member, size: int) -> Any:
+    """A timm model as it is, or its last map followed by our pyramid or pooling."""
+    if member.pyramid == "none" and member.pooling == "own":
+        return model
+    trunk = _FeatureMap(model).eval()
+    with torch.no_grad():
+        shape = trunk(torch.zeros(1, 3, size, size)).shape
+    if len(shape) != 4 or shape[1] != model.num_features:
+        wanted = "RMS pooling" if member.pyramid == "none" else "A pyramid"
+        raise UserError(f"{wanted} needs a convolutional backbone, and {member.name} is not one.")
+    layers = nn.Sequential(trunk)
+    if member.pyramid != "none":
+        layers.append(Pyramid(shape[1], member.levels, deformable=member.pyramid == "deformable"))
+    return Backbone(layers, GlobalPool(rms=member.pooling == "rms"))
+
+
+@contextmanager
+def _download(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub client, httpx and urllib share no base class
+        raise UserError(
+            f"The ImageNet weights of {name} could not be loaded ({type(error).__name__}). Connect to the "
+            "internet once, or use model=mobilechilinet, which needs no download."
+        ) from error
