@@ -8,45 +8,19 @@ compares the mean of the later ones. `process_seconds` adds start-up and, for ph
 cache, scoring the held-out photos and writing the report.
 """
 
-import os
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cyclopts
 import pandas as pd
+from process import PHYTOLAB, measure
+from reference import copy_split
 
-from phytolab.runs import Run, open_run
+from phytolab.runs import open_run
 
-STOCK_SCRIPT = Path(__file__).with_name("stock_lightning.py")
-TRAIN_SCRIPT = Path(__file__).parents[1] / "train.py"
-
-
-def timed(name: str, arguments: list[object], out: Path) -> dict[str, object]:
-    """Run a Python script that leaves a history.csv in `out`."""
-    print(f"Timing {name}", file=sys.stderr)
-    environment = os.environ | {"PHYTOLAB_CACHE": str(out.with_name("cache"))}
-    started = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], env=environment, stdout=sys.stderr, check=True)
-    process_seconds = time.perf_counter() - started
-    first, *later = pd.read_csv(out / "history.csv")["seconds"]
-    return {
-        "script": name,
-        "process_seconds": process_seconds,
-        "first_epoch_seconds": first,
-        "epoch_seconds": sum(later) / len(later),
-    }
-
-
-def copy_split(run: Run, folder: Path) -> None:
-    """Lay out the run's training and validation photos as ImageFolder wants them."""
-    for photo in run.split.query("role != 'test'").itertuples():
-        copy = folder / photo.role / photo.label / f"{photo.Index}{Path(photo.path).suffix}"
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(run.root / photo.path, copy)
+STOCK_SCRIPT = Path(__file__).with_name("peers") / "with_lightning.py"
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 2**62}
 
 
 def main(photos: Path, *, epochs: int = 3, batch_size: int = 64, size: int = 128) -> None:
@@ -61,19 +35,24 @@ def main(photos: Path, *, epochs: int = 3, batch_size: int = 64, size: int = 128
         f"data.size={size}",
         f"data.root={photos}",
     ]
-    options = [f"--epochs={epochs}", f"--batch-size={batch_size}", f"--size={size}"]
+    options = [
+        "--backbone=mobilechilinet",
+        f"--epochs={epochs}",
+        f"--batch-size={batch_size}",
+        f"--size={size}",
+    ]
     with tempfile.TemporaryDirectory() as scratch:
-        run, split, stock, tuned = (Path(scratch, name) for name in ("run", "split", "stock", "tuned"))
-        ours = timed("phytolab", [TRAIN_SCRIPT, *overrides, f"output_dir={run}"], run)
-        copy_split(open_run(run), split)
-        rows = [
-            timed("stock", [STOCK_SCRIPT, split, stock, *options], stock),
-            timed("stock + allocator", [STOCK_SCRIPT, split, tuned, *options, "--tuned-allocator"], tuned),
-            ours,
-        ]
-    table = pd.DataFrame(rows).set_index("script")
+        run, split, cache = (Path(scratch, name) for name in ("run", "split", "cache"))
+        usage = measure([*PHYTOLAB, "train", *overrides, f"output_dir={run}"], PHYTOLAB_CACHE=cache)
+        rows = {"phytolab": (usage.seconds, open_run(run).history["seconds"][1:].mean())}
+        copy_split(open_run(run), split, scored_on="val")
+        for name, environment in {"stock": {}, "stock + allocator": KEEP_FREED_MEMORY}.items():
+            out = Path(scratch, name)
+            usage = measure([sys.executable, STOCK_SCRIPT, split, out, *options], **environment)
+            rows[name] = usage.seconds, pd.read_csv(out / "curve.csv", header=None)[0].diff().mean()
+    table = pd.DataFrame.from_dict(rows, "index", columns=["process_seconds", "epoch_seconds"])
     table["speedup"] = table.loc["stock", "epoch_seconds"] / table["epoch_seconds"]
-    table.to_csv(sys.stdout, float_format="%.2f")
+    table.to_csv(sys.stdout, float_format="%.2f", index_label="script")
 
 
 if __name__ == "__main__":

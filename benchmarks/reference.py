@@ -1,0 +1,26 @@
+"""The public sets with their reference splits, and a run's split laid out as other tools want it."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from phytolab.runs import Run
+
+LABELS = {"chili": "chili-folds.csv", "pomegranate": "pomegranate-folds.csv", "beans": "beans-split.csv"}
+Sets = Annotated[tuple[Literal["chili", "pomegranate", "beans"], ...], Parameter(consume_multiple=True)]
+
+
+def photo_overrides(data: Path, name: str) -> list[str]:
+    """`data` holds a folder and a label table for each set."""
+    return [f"data={name}", f"data.root={data / name}", f"data.labels={data / LABELS[name]}"]
+
+
+def copy_split(run: Run, folder: Path, scored_on: str) -> None:
+    """train/ and val/, with a folder for each class. val/ gets the photos whose role is `scored_on`."""
+    parts = {"train": "train", scored_on: "val"}
+    for photo in run.split[run.split["role"].isin(parts)].itertuples():
+        copy = folder / parts[photo.role] / photo.label / f"{photo.Index}{Path(photo.path).suffix.lower()}"
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(run.root / photo.path, copy)
