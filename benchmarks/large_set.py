@@ -18,26 +18,26 @@ from phytolab.data.preprocess import Preprocess
 from phytolab.parallel import in_threads
 from phytolab.terminal import track
 
-SIDE = 224
 KNOTS = 6
 
 
 def bend(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    side = len(pixels)
     steps = np.linspace(-0.4, 0.4, KNOTS)
     knots = np.add.outer(1j * steps, steps) * np.exp(2j * np.pi * random.random())
     places = np.dstack([knots.real, knots.imag]) + random.normal(0, 0.035, (KNOTS, KNOTS, 2)) + 0.5
-    field = cv2.resize((places * SIDE).astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    field = cv2.resize((places * side).astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
     return cv2.remap(pixels, field, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
-def build(photos: Path, out: Path, count: int) -> None:
+def build(photos: Path, out: Path, count: int, side: int) -> None:
     listing = index(photos)
     entries = listing.entries
 
     def multiply(place: int) -> None:
         folder = out / entries[place].label
         folder.mkdir(parents=True, exist_ok=True)
-        pixels = Preprocess(SIDE).load(listing.root / entries[place].path)
+        pixels = Preprocess(side).load(listing.root / entries[place].path)
         for number in range(place, count, len(entries)):
             if not (file := folder / f"picture{number}.jpg").exists():
                 Image.fromarray(bend(pixels, np.random.default_rng(number))).save(file, quality=85)
@@ -52,4 +52,5 @@ if __name__ == "__main__":
     parser.add_argument("photos", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--count", type=int, default=50_000)
+    parser.add_argument("--side", type=int, default=224, help="2000 gives a camera's 4 megapixels")
     build(**vars(parser.parse_args()))

@@ -28,7 +28,7 @@ from phytolab.runs import open_run
 
 PEERS = Path(__file__).with_name("peers")
 MOBILENET_V2, MOBILENET_V3 = "mobilenetv2_100.ra_in1k", "mobilenetv3_large_100.ra_in1k"
-EPOCHS = {"chili": 12, "beans": 6, "pomegranate": 3}
+EPOCHS = {"chili": 12, "beans": 6, "pomegranate": 2}  # each about 400 steps
 FROM_SCRATCH_EPOCHS = 20
 
 

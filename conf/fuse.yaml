@@ -2,7 +2,8 @@ defaults:
   - job
   - data: demo
   - preprocess: none
-  - optimizer: null  # a model may name one, which only `train` reads
+  - augment: null  # a model may name these two, which only `train` reads
+  - optimizer: null
   - features: fused
   - classifier: svm
   - fusion: concat

@@ -2,6 +2,7 @@
 # A pruning search over t, c, n and s that keeps ImageNet's weights. The sixth table is the default model's.
 defaults:
   - override /model: mobilenetv2_pruned
+  - override /augment: standard
 
 # One recipe for every table: a pruned stage must relearn its batch norm, and at a higher rate.
 model:
@@ -9,7 +10,6 @@ model:
   pooling: own
   views: 1
   recipe: {head_rate: 1, precision: auto, rates: {adamw: 0.005, adam: 0.005}}
-augment: {brightness: 0.2, colour: 0}
 trainer:
   max_epochs: 10
 

@@ -1,4 +1,8 @@
 # Two networks that learn apart, and whose logits are averaged.
+defaults:
+  - _self_
+  - override /augment@_global_.augment: colour
+
 family: ensemble
 name: mobilenetv2_pruned+efficientnet_b0
 pretrained: true

@@ -1,4 +1,8 @@
 # Paper A's pruning, applied to ImageNet weights: MobileNetV2 cut after its 96-channel stage.
+defaults:
+  - _self_
+  - override /augment@_global_.augment: colour
+
 family: mobilenet
 name: mobilenetv2_pruned
 pretrained: true

@@ -7,14 +7,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from phytolab import api
 from phytolab.errors import UserError, cause_of, is_foreseen
-
-if TYPE_CHECKING:
-    from phytolab.data.listing import Columns
 
 app = App(
     name="phytolab",
@@ -73,11 +71,8 @@ def audit(photos: Path, /, *, out: Path = Path("audit"), labels: Labels = None, 
     out
         The folder for audit.html and images.csv.
     """
-    from phytolab.data.photo_set import Source
-    from phytolab.reports.audit import audit
-
     with _table_keys_as_flags():
-        audit(Source(photos, labels, _columns(column)), out)
+        api.audit(photos, out=out, labels=labels, columns=_columns(column))
 
 
 @app.command(sort_key=4)
@@ -97,9 +92,7 @@ def report(
     max_ms
         Pick the best model of at most this latency.
     """
-    from phytolab.reports.report import report
-
-    report(list(folders), out, max_mb, max_ms)
+    api.report(*folders, out=out, max_mb=max_mb, max_ms=max_ms)
 
 
 @app.command(sort_key=5)
@@ -127,9 +120,7 @@ def export(
     photos
         Where the run's photos are now, if they have moved.
     """
-    from phytolab.deploy.export import export
-
-    export(run, out, web, precision, photos)
+    api.export(run, out=out, web=web, precision=precision, photos=photos)
 
 
 @app.command(sort_key=6)
@@ -145,9 +136,7 @@ def predict(model: Path, /, *photos: Path, out: Path | None = None) -> None:
     out
         A CSV file for the predictions.
     """
-    from phytolab.deploy.predict import predict
-
-    predict(model, list(photos), out)
+    api.predict(model, *photos, out=out)
 
 
 @app.command(sort_key=7)
@@ -163,10 +152,8 @@ def evaluate(model: Path, photos: Path, /, *, out: Path, labels: Labels = None, 
     out
         The folder for the scores and the predictions.
     """
-    from phytolab.deploy.evaluate import evaluate
-
     with _table_keys_as_flags():
-        evaluate(model, photos, out, labels, _columns(column))
+        api.evaluate(model, photos, out=out, labels=labels, columns=_columns(column))
 
 
 @app.command(sort_key=8)
@@ -220,11 +207,11 @@ def _table_keys_as_flags() -> Iterator[None]:
         ) from None
 
 
-def _columns(pairs: Sequence[str]) -> "Columns":
+def _columns(pairs: Sequence[str]) -> dict[str, str]:
     from phytolab.data.listing import Columns
 
     try:
-        return Columns(**dict(pair.split("=", 1) for pair in pairs))
+        return vars(Columns(**dict(pair.split("=", 1) for pair in pairs)))
     except (TypeError, ValueError):
         raise UserError(
             "--column takes path=, label=, group=, fold= or split=, then the table's header."

@@ -209,3 +209,20 @@ def test_an_exact_float_bundle_is_kept_without_complaint(phytolab, trained, tmp_
     output = phytolab("export", trained.folder, "--out", tmp_path).output
     assert "Not kept: int8-weights" in output
     assert "Not kept: float" not in output
+
+
+def test_an_ensemble_with_views_exports_and_its_rms_pooling_is_not_quantised():
+    member = {"family": "mobilenet", "name": "small", "stages": [[1, 8, 1, 2]], "pooling": "rms"}
+    pair = Architecture(
+        family="ensemble", name="pair", pretrained=False, views=4, members={"a": member, "b": member}
+    )
+    torch.manual_seed(0)
+    network = build(pair, 3, 32)
+    pixels = np.random.default_rng(0).integers(256, size=(8, 32, 32, 3), dtype=np.uint8)
+    expected = infer(network, pixels[:1])[1]
+
+    plain = graphs.float_graph(network, 32)
+    for graph, tolerance in (plain, 1e-4), (graphs.int8_graph(plain, pixels), 0.05):
+        (found,) = open_session(graph).run(["embeddings"], {"pixels": pixels[:1]})
+        assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
+        assert len(np.unique(found)) > 0.9 * len(np.unique(expected))

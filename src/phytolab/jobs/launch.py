@@ -12,7 +12,14 @@ from phytolab.jobs.composition import Composer, composer, resolve, search_path
 from phytolab.jobs.overrides import FIXED_BY_RUN, PHOTO_PATHS, as_path, for_hydra, key_of, quoted, under
 from phytolab.runs import Run, find_runs
 
-_TRAINING_ONLY = ("optimizer", "data.batch_size", "model.dropout", "model.frozen_stages")
+_TRAINING_ONLY = (
+    "augment",
+    "optimizer",
+    "data.batch_size",
+    "model.dropout",
+    "model.frozen_stages",
+    "model.tuned",
+)
 
 
 def launch(

@@ -89,7 +89,8 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
         trained = base.config
         config = config | {key: trained[key] for key in FIXED_BY_RUN} | {"data": trained["data"] | moved}
     data = {key: value for key, value in config["data"].items() if key != "batch_size"}
-    return {key: value for key, value in config.items() if key != "optimizer"} | {"data": data}
+    kept = {key: value for key, value in config.items() if key not in ("augment", "optimizer")}
+    return kept | {"data": data}
 
 
 def _split(settings: Settings) -> Parts:

@@ -129,11 +129,22 @@ def _networks(models: Sequence[Config]) -> str:
 
 
 def _network(model: Config) -> str:
-    if not model["pretrained"]:
-        return f"{network_name(model)} from random weights"
-    frozen = model.get("frozen_stages")
-    note = f" (stem and up to {counted(frozen, 'stage')} frozen)" if frozen else ""
-    return f"{network_name(model)} from pretrained weights{note}"
+    members = [_backbone(member, model["pretrained"]) for member in model.get("members", {}).values()]
+    text = f"an ensemble of {_listed(members, 'and')}" if members else _backbone(model, model["pretrained"])
+    views = model.get("views", 1)
+    return f"{text}, averaged over {views} rotations of each photo" if views > 1 else text
+
+
+def _backbone(model: Config, pretrained: bool) -> str:
+    name = network_name(model) + " with RMS pooling" * (model.get("pooling") == "rms")
+    if not pretrained:
+        return f"{name} from random weights"
+    frozen = []
+    if count := model.get("frozen_stages"):
+        frozen.append(f"stem and up to {counted(count, 'stage')} frozen")
+    if model.get("tuned") == "pointwise":
+        frozen.append("batch norm and depthwise layers frozen, unless pruning changed a stage")
+    return f"{name} from pretrained weights" + (f" ({'; '.join(frozen)})" if frozen else "")
 
 
 def _training(configs: Sequence[Config]) -> str:
@@ -143,12 +154,18 @@ def _training(configs: Sequence[Config]) -> str:
     epochs = setting("trainer", "max_epochs")
     return (
         f"It was trained for {epochs} epoch{'s' * (epochs != '1')} with {setting('optimizer', 'name')} "
-        f"(learning rate {setting('optimizer', 'lr')}, schedule {setting('scheduler', 'name')}), batches of "
+        f"(learning rate {setting('optimizer', 'lr')}{_head_rate(configs)}, "
+        f"schedule {setting('scheduler', 'name')}), batches of "
         f"{setting('data', 'batch_size')} and {_either(configs, _augmentation)}. The loss was cross-entropy "
         f"with label smoothing {setting('trainer', 'label_smoothing')} and "
         f"{_either(configs, _class_weights)}. The epoch with the best validation "
         f"{_either(configs, _monitor)} was kept, and calibrated by temperature scaling."
     )
+
+
+def _head_rate(configs: Sequence[Config]) -> str:
+    rates = sorted({config["trainer"].get("head_rate", 1) for config in configs})
+    return "" if rates == [1] else f", times {_listed(map(str, rates), 'or')} for the last layer"
 
 
 def _class_weights(config: Config) -> str:
