@@ -82,11 +82,29 @@ def test_a_narrower_stage_keeps_imagenets_strongest_channels_and_is_not_frozen(c
     assert all(parameter.requires_grad for parameter in second.parameters())
 
 
-def test_folding_the_frozen_stages_changes_no_output(configured):
-    network, pixels = configured()
+@pytest.mark.parametrize("model", ["mobilenetv2_pruned", "ensemble"])
+def test_folding_frozen_norms_changes_no_output_and_no_gradient(configured, model):
+    network, pixels = configured(f"model={model}", "data.size=64")
     folded = with_frozen_norms_folded(network)
-    assert len(list(folded.buffers())) < len(list(network.buffers()))
-    torch.testing.assert_close(folded.embed(pixels), network.embed(pixels), atol=1e-3, rtol=1e-3)
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in folded.modules())
+
+    def results(each):
+        embeddings = each.train().double().embed(pixels)
+        learning = {name: weight for name, weight in each.backbone.named_parameters() if weight.requires_grad}
+        gradients = torch.autograd.grad(embeddings.mean(), list(learning.values()))
+        return embeddings, dict(zip(learning, gradients, strict=True))
+
+    torch.testing.assert_close(results(folded), results(network), atol=1e-4, rtol=1e-3)
+
+
+def test_the_default_model_learns_pointwise_convolutions_alone_unless_a_stage_is_pruned(configured):
+    def learning(*overrides):
+        network, _ = configured(*overrides)
+        return {weight.shape[2:] for weight in network.backbone.parameters() if weight.requires_grad}
+
+    assert learning() == {(1, 1)}
+    for change in "model.stages=[[1,16,1,1],[3,16,1,2]]", "model.head_channels=1280", "model.tuned=all":
+        assert learning(change) == {(1, 1), (3, 3), ()}
 
 
 def test_a_transformer_takes_any_input_size(configured):

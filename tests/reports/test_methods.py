@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import yaml
+
 from phytolab.reports.configurations import Result
 from phytolab.reports.methods import describe_run
 
@@ -15,6 +17,18 @@ def test_a_fusion_says_how_its_network_was_trained_and_what_was_searched(fused):
     assert "The validation photos picked alpha, gamma and C." in text
     assert "Nyström" not in text
     assert "without further training" in frozen
+
+
+def test_an_ensemble_is_described_by_its_members_views_and_head_rate(phytolab, trained):
+    result = Result.read(trained)
+    config = yaml.safe_load(phytolab("train", "--show-config", "experiment=accurate").output)
+
+    text = describe_run(replace(result, config=config))
+
+    assert "an ensemble of mobilenetv2_pruned with RMS pooling from pretrained weights" in text
+    assert "4 rotations" in text
+    assert "times 2.5 for the last layer" in text
+    assert not {"ensemble", "rotations", "times"} & set(describe_run(result).split())
 
 
 def test_a_fusion_without_a_network_or_a_search_claims_neither(fused):
