@@ -1,5 +1,9 @@
-"""The wall time and peak memory of a whole process, and a table of them that survives an interruption."""
+"""The wall time and peak memory of a whole process, and a table of them that survives an interruption.
 
+A child's peak is never below its parent's size, so this module loads no large library.
+"""
+
+import csv
 import os
 import subprocess
 import sys
@@ -7,8 +11,6 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-import pandas as pd
 
 PHYTOLAB = (sys.executable, "-m", "phytolab")
 
@@ -33,10 +35,17 @@ def measure(command: Iterable[object], **environment: object) -> Usage:
     return Usage(started, time.time() - started, peak / 1e9)
 
 
-def is_recorded(table: Path, **key: object) -> bool:
-    return table.exists() and (pd.read_csv(table)[list(key)] == pd.Series(key)).all(axis="columns").any()
+def is_recorded(table: Path, **key: str) -> bool:
+    lines = table.read_text().splitlines() if table.exists() else []
+    return any(key.items() <= row.items() for row in csv.DictReader(lines))
 
 
 def record(table: Path, *rows: Mapping[str, object]) -> None:
     table.parent.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame(rows).to_csv(table, mode="a", header=not table.exists(), index=False, float_format="%.5g")
+    with table.open("a") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        if not file.tell():
+            writer.writeheader()
+        writer.writerows(
+            {k: round(v, 3) if isinstance(v, float) else v for k, v in row.items()} for row in rows
+        )

@@ -2,9 +2,9 @@
 
     python benchmarks/race.py DATA OUT [--sets chili beans]
 
-DATA holds the three sets and their label tables. Every contender is a whole process from a cold start, with
-the same training and held-out photos: fold 0, or the given split. Only the ImageNet weights are on the disk
-already. OUT gets race.csv and race.svg. Run it again to carry on, and run nothing beside it.
+DATA holds the three sets and their label tables. Every contender is a whole process on the CPU, from a cold
+start, with the same training and held-out photos: fold 0, or the given split. Only the ImageNet weights are
+on the disk already. OUT gets race.csv and race.svg. Run it again to carry on, and run nothing beside it.
 
 The peers are scored on the held-out photos after every epoch, in place of validating. That draws their
 curves and chooses nothing: their result is the last epoch's.
@@ -50,6 +50,8 @@ def peers(name: str) -> Iterator[tuple[str, str, list[str]]]:
 
 def ours(name: str) -> Iterator[tuple[str, list[str]]]:
     yield "phytolab", []
+    if name == "beans":
+        yield "phytolab, without bf16", ["trainer.precision=32-true"]
     if name == "chili":
         scratch = ["model=mobilechilinet", "data.batch_size=16", f"trainer.max_epochs={FROM_SCRATCH_EPOCHS}"]
         yield "phytolab, MobileChiliNet from scratch", scratch
@@ -88,7 +90,14 @@ Outcome = tuple[Usage, int, list[tuple[float, float]]]  # also the model's bytes
 def run_ours(overrides: list[str], folder: Path) -> Outcome:
     shutil.rmtree(folder, ignore_errors=True)  # a run that was stopped would resume, and seem quick
     with tempfile.TemporaryDirectory() as cache:
-        command = [*PHYTOLAB, "train", *overrides, "logger.offline=true", f"output_dir={folder}"]
+        command = [
+            *PHYTOLAB,
+            "train",
+            *overrides,
+            "trainer.accelerator=cpu",
+            "logger.offline=true",
+            f"output_dir={folder}",
+        ]
         usage = measure(command, PHYTOLAB_CACHE=cache)
     run = open_run(folder)
     return usage, run.checkpoint.stat().st_size, [(usage.seconds, run.metrics["accuracy"])]

@@ -37,6 +37,7 @@ def main(
         photos,
         valid="val",
         bs=batch_size,
+        device=torch.device("cpu"),
         item_tfms=Resize(size),
         batch_tfms=aug_transforms(flip_vert=any_way_up),
     )

@@ -4,7 +4,7 @@ defaults:
   - override /augment@_global_.augment: colour
 
 family: ensemble
-name: mobilenetv2_pruned+efficientnet_b0
+name: ensemble
 pretrained: true
 members:
   small:

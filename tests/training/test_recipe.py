@@ -9,8 +9,10 @@ from phytolab.data.transforms import Augmentation, Augmenter
 from phytolab.jobs.settings import TrainSettings
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import load_model
+from phytolab.models.folding import with_frozen_norms_folded
 from phytolab.runs import Run
 from phytolab.training import hardware
+from phytolab.training.classifier import Classifier
 
 
 @pytest.fixture
@@ -65,3 +67,37 @@ def test_a_preset_learns_and_stores_only_what_it_may_change(phytolab, settings, 
     before, after = build(settings(*small).model, 5, 64), load_model(run.checkpoint).network.state_dict()
     changed = {name for name, tensor in before.state_dict().items() if not torch.equal(tensor, after[name])}
     assert changed == {name for name, weight in before.named_parameters() if weight.requires_grad}
+
+
+def test_a_checkpoint_resumes_though_its_release_folded_fewer_layers(settings):
+    chosen = settings("model=dspp_efficientnet", "data.size=64")
+    network, counts = build(chosen.model, 3, 64).eval(), np.ones(3)
+    today = Classifier(with_frozen_norms_folded(network), counts, chosen.recipe)
+    with torch.no_grad():
+        for weight in filter(lambda weight: weight.requires_grad, network.parameters()):
+            weight.add_(torch.randn_like(weight), alpha=0.001)
+    checkpoint = {"state_dict": Classifier(network, counts, chosen.recipe).state_dict()}
+
+    today.on_load_checkpoint(checkpoint)
+    today.load_state_dict(checkpoint["state_dict"])
+
+    pixels = torch.randint(256, (2, 64, 64, 3))
+    torch.testing.assert_close(today.network(pixels), network(pixels), atol=1e-4, rtol=1e-3)
+
+
+def test_views_that_training_never_shows_get_a_warning(phytolab, tiny, leaves, tmp_path):
+    upright = ["+model.views=2", "augment=none", f"data.root={leaves}", f"output_dir={tmp_path}"]
+    assert "model.views=1" in phytolab("train", *tiny, *upright).output
+
+
+@pytest.mark.parametrize(
+    ("verb", "override", "message"),
+    [
+        ("train", "model.name=resnet18", "add model=timm"),
+        ("train", "model.members.small.name=resnet18", "family=timm"),
+        ("fuse", "model.members.large.tuned=all", "trains no network"),
+    ],
+)
+def test_an_ensemble_refuses_keys_that_would_change_nothing(phytolab, tmp_path, verb, override, message):
+    output = phytolab(verb, "model=ensemble", override, f"output_dir={tmp_path}", fails=True).output
+    assert message in " ".join(output.split())

@@ -51,6 +51,10 @@ class Augmentation(Record):
     brightness: float = Field(ge=0, lt=1)
     colour: float = Field(0, ge=0, lt=1)
 
+    @property
+    def turns_over(self) -> bool:
+        return self.flip or self.rotation == 180
+
 
 class Augmenter:
     """Changes a picture in a way that depends on the given seed alone, not on the worker or the order."""

@@ -1,7 +1,10 @@
 """What a job tells the user before it starts and when it is over."""
 
+from collections.abc import Iterator
+
 from phytolab import terminal
 from phytolab.data.photo_set import name_skipped
+from phytolab.jobs.settings import Settings, TrainSettings
 from phytolab.jobs.work import Work
 from phytolab.models.inheritance import inheriting_stages
 from phytolab.reports.configurations import network_name
@@ -18,11 +21,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     warnings = [*photos.notes, *([" ".join([*findings, "See `phytolab audit`."])] if findings else [])]
     if photos.skipped:
         warnings.insert(0, f"Skipped, because they cannot be read: {name_skipped(photos.skipped)}.")
-    if model.pretrained and model.stages and (count := inheriting_stages(model.stages)) < len(model.stages):
-        warnings.append(
-            f"Stage {count + 1} is larger than ImageNet's: from there on, weights start at random."
-        )
-    for warning in warnings:
+    for warning in [*warnings, *_cautions(work.settings)]:
         if warning not in _said:  # once per sweep is enough
             _said.add(warning)
             terminal.warn(warning)
@@ -30,9 +29,18 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     names = {"train": "to train", "val": "to validate", "test": "held out"}
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
     terminal.say(
-        f"{'Resuming ' * resuming}{network_name(dict(model))} on {len(photos.table):,} photos "
+        f"{'Resuming ' * resuming}{network_name(model.model_dump())} on {len(photos.table):,} photos "
         f"of {len(photos.classes)} classes: {sizes}."
     )
+
+
+def _cautions(settings: Settings) -> Iterator[str]:
+    model = settings.model
+    for stages in (backbone.stages for backbone in model.backbones if model.pretrained and backbone.stages):
+        if (count := inheriting_stages(stages)) < len(stages):
+            yield f"Stage {count + 1} is larger than ImageNet's: from there on, weights start at random."
+    if isinstance(settings, TrainSettings) and model.views > 1 and not settings.augment.turns_over:
+        yield "Predictions average rotations that training never shows. If up matters, give model.views=1."
 
 
 def headline(run: Run) -> str:

@@ -1,5 +1,6 @@
 """`phytolab train` and `phytolab fuse`: a command line becomes one job, or a sweep of them."""
 
+import re
 from pathlib import Path
 
 import yaml
@@ -74,7 +75,8 @@ def _refuse_fixed_keys(typed: list[str]) -> None:
 
 def _fuse_overrides(typed: list[str], overrides: list[str]) -> tuple[list[str], bool]:
     """Refuse the keys that would do nothing, and turn a sweep's folder into its runs."""
-    if idle := under(typed, _TRAINING_ONLY):
+    as_if_single = [re.sub(r"model\.members\.\w+", "model", override) for override in typed]
+    if idle := under(as_if_single, _TRAINING_ONLY):
         raise UserError(f"{idle[0]} belongs to `phytolab train`; `fuse` trains no network.")
     given = [override.partition("=")[2] for override in typed if key_of(override) == "run"]
     if not given or given[-1] == "null":

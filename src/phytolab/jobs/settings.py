@@ -86,9 +86,12 @@ class Settings(Record):
     @field_validator("model")
     @classmethod
     def _named_truly(cls, model: Architecture) -> Architecture:
-        """In this family the name is only a label, and the run would report a network it never trained."""
-        if model.family == "mobilenet" and timm.is_model(model.name):
+        """In these families the name is only a label, and the run would report a network it never trained."""
+        if model.family in ("mobilenet", "ensemble") and timm.is_model(model.name):
             raise ValueError(f"model.name={model.name} is one of timm's; add model=timm")
+        for member in model.members.values():
+            if member.family == "mobilenet" and timm.is_model(member.name):
+                raise ValueError(f"{member.name} is one of timm's, so that member needs family=timm")
         return model
 
     @property

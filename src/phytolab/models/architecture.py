@@ -44,3 +44,7 @@ class Architecture(Member):
     dropout: float = Field(0, ge=0, lt=1)
     views: Literal[1, 2, 4] = 1
     members: dict[str, Member] = Field(default_factory=dict)
+
+    @property
+    def backbones(self) -> list[Member]:
+        return list(self.members.values()) or [self]

@@ -23,12 +23,12 @@ MOBILENET_HEAD_CHANNELS = 1280
 
 def build(architecture: Architecture, classes: int, size: int) -> Network:
     """A network ready to train: with ImageNet weights, if it asks for them, and early stages frozen."""
-    members = list(architecture.members.values()) or [architecture]
+    members = architecture.backbones
     builders = {"mobilenet": _mobilenet, "timm": _timm, "torchvision": _torchvision}
     models = [builders[member.family](member, architecture.pretrained, size) for member in members]
     (mean, std), *others = {_normalisation(model) for model in models}
     if others:
-        raise UserError(f"The members of {architecture.name} scale their pixels differently. Pick others.")
+        raise UserError("The ensemble's members scale their pixels differently. Pick others.")
     try:
         backbones = [
             _with_own_ending(model, member, size) if member.family == "timm" else model
@@ -86,6 +86,8 @@ def _timm(member: Member, pretrained: bool, size: int) -> Any:
         for path, parameter in model.named_parameters():
             parameter.requires_grad_(depths[path] > member.frozen_stages or depths[path] == last)
     if pretrained and member.tuned == "pointwise":
+        if not any(isinstance(layer, nn.BatchNorm2d) for layer in model.modules()):
+            raise UserError(f"{name} has no batch norm to freeze. Set its `tuned` to all.")
         _freeze_norms_and_depthwise(model)
     return model
 

@@ -143,7 +143,7 @@ def _backbone(model: Config, pretrained: bool) -> str:
     if count := model.get("frozen_stages"):
         frozen.append(f"stem and up to {counted(count, 'stage')} frozen")
     if model.get("tuned") == "pointwise":
-        frozen.append("batch norm and depthwise layers frozen, unless pruning changed a stage")
+        frozen.append("batch norm and depthwise layers frozen, if all are ImageNet's")
     return f"{name} from pretrained weights" + (f" ({'; '.join(frozen)})" if frozen else "")
 
 

@@ -11,6 +11,7 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torchmetrics import MeanMetric, MetricCollection, classification
 
 from phytolab.errors import UserError
+from phytolab.models.folding import learned_state
 from phytolab.models.network import Network
 from phytolab.training.recipe import Recipe
 
@@ -32,6 +33,11 @@ class Classifier(LightningModule):
         self.val_loss = MeanMetric(nan_strategy="disable", sync_on_compute=False)
         self.val_metrics = validation_metrics(len(class_counts))
         self.scores: dict[str, float] = {}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Only what learns is taken from it, since another release may fold the frozen layers otherwise."""
+        learned = {key: checkpoint["state_dict"][key] for key in learned_state(self)}
+        checkpoint["state_dict"] = self.state_dict() | learned
 
     def on_train_epoch_start(self) -> None:
         # Seeded by the epoch, a resumed run draws what an undisturbed one would.
