@@ -4,7 +4,7 @@ import copy
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from timm.layers import BatchNormAct2d
+from timm.layers.norm_act import BatchNormAct2d
 from timm.models._efficientnet_blocks import DepthwiseSeparableConv, InvertedResidual
 from timm.models.efficientnet import EfficientNet
 from torch import Tensor, nn
