@@ -24,10 +24,8 @@ def test_any_path_survives_hydras_grammar(path):
 
 
 def test_a_rate_belongs_to_its_optimizer(config):
-    assert config()["optimizer"]["lr"] != config("model=mobilechilinet")["optimizer"]["lr"]
-    assert (
-        config("optimizer=sgd")["optimizer"] == config("model=mobilechilinet", "optimizer=sgd")["optimizer"]
-    )
+    assert config()["optimizer"]["lr"] != config("model=vgg16")["optimizer"]["lr"]
+    assert config("optimizer=sgd")["optimizer"] == config("model=vgg16", "optimizer=sgd")["optimizer"]
 
 
 def test_a_model_brings_its_recipe_and_the_command_line_wins(config):

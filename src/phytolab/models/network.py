@@ -74,7 +74,7 @@ class Network(nn.Module):
         mean: Sequence[float],
         std: Sequence[float],
         dropout: float,
-        views: int,
+        views: int = 1,
     ) -> None:
         super().__init__()
         self.views = views
