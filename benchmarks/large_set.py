@@ -32,7 +32,7 @@ def bend(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 def build(photos: Path, out: Path, count: int, side: int) -> None:
     listing = index(photos)
-    entries = listing.entries
+    entries = listing.entries[:: max(1, len(listing.entries) // count)]  # a small set draws on every class
 
     def multiply(place: int) -> None:
         folder = out / entries[place].label
