@@ -1,5 +1,5 @@
 # @package _global_
-# The most accurate preset, for when minutes and megabytes matter less.
+# A larger model and more views, for when minutes and megabytes matter less.
 defaults:
   - override /model: ensemble
 
