@@ -222,6 +222,7 @@ def test_an_ensemble_with_views_exports_and_its_rms_pooling_is_not_quantised():
     expected = infer(network, pixels[:1])[1]
 
     plain = graphs.float_graph(network, 32)
+    assert b"BatchNormalization" not in plain  # between int8 layers, it would triple the time
     for graph, tolerance in (plain, 1e-4), (graphs.int8_graph(plain, pixels), 0.05):
         (found,) = open_session(graph).run(["embeddings"], {"pixels": pixels[:1]})
         assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)

@@ -1,6 +1,5 @@
 """A network as an ONNX graph, in float and in two kinds of int8."""
 
-import copy
 import logging
 import tempfile
 import warnings
@@ -21,6 +20,7 @@ from onnx import helper, numpy_helper
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 from phytolab.errors import UserError
+from phytolab.models.folding import for_inference
 from phytolab.models.network import Network
 
 OPSET = 20
@@ -38,7 +38,7 @@ class _WithEmbeddings(torch.nn.Module):
 
 def float_graph(network: Network, size: int) -> bytes:
     """From the uint8 `pixels` of one photo to its `logits` and `embeddings`."""
-    network = copy.deepcopy(network)
+    network = for_inference(network)  # the exporter folds no batch norm whose weights several views share
     # Broadcast three values at a time, normalising would take a third of a small network's time.
     network.mean, network.std = network.mean.repeat(size, 1), network.std.repeat(size, 1)
     try:
