@@ -34,7 +34,7 @@ STUDIES = {
 }
 PERCENT = ["accuracy", "accuracy_low", "accuracy_high", "accuracy_std"]
 PERCENT += ["macro_precision", "macro_recall", "macro_f1", "macro_specificity"]
-COSTS = ["parameters", "latency_ms", "train_seconds", "inference_ms_per_photo"]
+COSTS = ["parameters", "multiply_adds", "latency_ms"]
 
 
 def phytolab(arguments: list[str]) -> int:

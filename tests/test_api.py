@@ -45,6 +45,8 @@ def test_train_returns_the_default_folder_and_gives_the_warnings_back(tiny, leav
 def test_a_mistake_raises_the_commands_own_line(tmp_path):
     with pytest.raises(UserError, match=r"Did you mean optimizer\.lr"):
         api.train("optimizer.lrr=1")
+    with pytest.raises(UserError, match="one of path, label"):
+        api.audit(tmp_path, out=tmp_path / "audit", columns={"lable": "disease"})
     with pytest.raises(UserError, match="precision is one of"):
         api.export(tmp_path, out=tmp_path / "bundle", precision="int4")
 

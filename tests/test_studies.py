@@ -20,6 +20,7 @@ EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 spec = importlib.util.spec_from_file_location("studies", EXPERIMENTS / "run.py")
 spec.loader.exec_module(studies := importlib.util.module_from_spec(spec))
 
+CUTS = {"data.size", "trainer.max_epochs", "trainer.precision", "fold"}
 CHILI_NET = "[[1, 24, 1, 1], [6, 32, 3, 2], [6, 96, 4, 2]]"
 PLAIN = {"trainer.label_smoothing": 0, "trainer.class_balance": 0, "trainer.precision": "32-true"}
 A = PLAIN | {"data.name": "chili", "data.size": 128, "data.batch_size": 64, "model.pretrained": False}
@@ -111,7 +112,7 @@ def test_a_study_has_a_command_and_a_job_for_each_figure_of_the_paper(study):
     assert all(EXPECTED[experiment][0] == verb for verb, experiment in studies.STUDIES[study])
 
     [cuts] = re.findall(rf"run\.py {study} SETS(.*)", (EXPERIMENTS / study / "README.md").read_text())
-    assert {cut.partition("=")[0] for cut in cuts.split()} <= {"data.size", "trainer.max_epochs", "fold"}
+    assert {cut.partition("=")[0] for cut in cuts.split()} <= CUTS
 
 
 def test_the_table_sets_the_runs_scores_beside_the_paper_s(leaves, tmp_path, monkeypatch, capsys):

@@ -37,7 +37,7 @@ def audit(
     from phytolab.data.photo_set import Source
     from phytolab.reports.audit import audit
 
-    return audit(Source(Path(photos), _path(labels), Columns(**columns or {})), Path(out))
+    return audit(Source(Path(photos), _path(labels), Columns.named(columns or {})), Path(out))
 
 
 def report(
@@ -80,7 +80,7 @@ def evaluate(
     from phytolab.data.listing import Columns
     from phytolab.deploy.evaluate import evaluate
 
-    return evaluate(Path(model), Path(photos), Path(out), _path(labels), Columns(**columns or {}))
+    return evaluate(Path(model), Path(photos), Path(out), _path(labels), Columns.named(columns or {}))
 
 
 def _launch(

@@ -208,11 +208,4 @@ def _table_keys_as_flags() -> Iterator[None]:
 
 
 def _columns(pairs: Sequence[str]) -> dict[str, str]:
-    from phytolab.data.listing import Columns
-
-    try:
-        return vars(Columns(**dict(pair.split("=", 1) for pair in pairs)))
-    except (TypeError, ValueError):
-        raise UserError(
-            "--column takes path=, label=, group=, fold= or split=, then the table's header."
-        ) from None
+    return dict(pair.partition("=")[::2] for pair in pairs)

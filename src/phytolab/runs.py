@@ -117,6 +117,16 @@ class Run:
             raise UserError(f"The run {self.folder} has no readable {name}: {error}") from error
 
 
+def holds_out(metrics: Mapping[str, Any]) -> bool:
+    """False for a final model."""
+    return "accuracy" in metrics
+
+
+def reported_scores(metrics: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Those on the held-out photos, or for a final model those on the validation photos."""
+    return metrics if holds_out(metrics) else metrics["validation"]
+
+
 def open_run(folder: Path) -> Run:
     """The finished run in `folder`, or an error that says why there is none."""
     run = Run(folder)

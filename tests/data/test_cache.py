@@ -1,6 +1,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 from phytolab.data import cache, survey
 from phytolab.data.photo_set import Source, load_photos
 from phytolab.data.preprocess import Preprocess
+from phytolab.errors import UserError
 
 
 @pytest.fixture(autouse=True)
@@ -23,17 +25,25 @@ def test_each_photo_is_decoded_once_and_then_never_again(leaves, monkeypatch):
         photos = load_photos(Source(leaves), Preprocess(40))
     assert len(opened) == len(photos.table) == 120
     for path, row in photos.table[["path", "row"]].head(3).itertuples(index=False):
-        assert np.array_equal(photos.pixels[row], Preprocess(40).load(leaves / path))
+        assert np.array_equal(photos.pixels.take([row])[0], Preprocess(40).load(leaves / path))
+
+
+def test_a_photo_that_fails_on_a_later_pass_is_never_kept_as_a_black_picture(leaves, monkeypatch):
+    load_photos(Source(leaves))
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="was read earlier"):
+        patch.setattr(Image, "open", Mock(side_effect=OSError("the network drive is gone")))
+        load_photos(Source(leaves), Preprocess(16))
+    assert load_photos(Source(leaves), Preprocess(16)).pixels.take(range(120)).any(axis=(1, 2, 3)).all()
 
 
 def test_a_replaced_photo_is_noticed_even_with_the_same_size_and_date(tmp_path):
     (root := tmp_path / "photos").mkdir()
     Image.new("RGB", (32, 32), "red").save(photo := root / "a.bmp")
     before = photo.stat()
-    assert tuple(survey.read_photos(root, ["a.bmp"], Preprocess(16))[1][0][0, 0]) == (255, 0, 0)
+    assert tuple(survey.read_photos(root, ["a.bmp"], Preprocess(16))[1].take([0])[0, 0, 0]) == (255, 0, 0)
     Image.new("RGB", (32, 32), "blue").save(photo)
     os.utime(photo, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert tuple(survey.read_photos(root, ["a.bmp"], Preprocess(16))[1][0][0, 0]) == (0, 0, 255)
+    assert tuple(survey.read_photos(root, ["a.bmp"], Preprocess(16))[1].take([0])[0, 0, 0]) == (0, 0, 255)
 
 
 def test_the_fingerprint_follows_the_content_and_not_the_place(leaves, tmp_path):

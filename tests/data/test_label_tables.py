@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phytolab.data import sheets
-from phytolab.data.layouts import Columns, Entry, class_key, index
+from phytolab.data.layouts import index
+from phytolab.data.listing import Columns, Entry, class_key
 from phytolab.errors import UserError
 from phytolab.files import write_csv
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from phytolab.data import layouts, walk
-from phytolab.data.layouts import Columns, Entry, class_key, find_photos, index
-from phytolab.data.listing import part_named
+from phytolab.data.layouts import index
+from phytolab.data.listing import Columns, Entry, class_key, part_named
+from phytolab.data.walk import find_photos
 from phytolab.errors import UserError
 
 CLUTTER = [

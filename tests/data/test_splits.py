@@ -128,10 +128,14 @@ def test_a_given_split_is_honoured_and_the_final_model_trains_on_its_test_part()
     assert list(roles(table, fold=None)) == list(table["split"].replace("test", "train"))
 
 
-@pytest.mark.parametrize("second", ["val", "test"])
-def test_with_two_given_parts_validation_is_cut_by_group_from_the_first(second):
-    result = split(with_column("split", ["train", "train", second]), PLAN)
-    assert list(result["role"] == "test") == list(result["split"] == second)
+def test_validation_photos_never_stand_in_for_a_held_out_part_that_is_lost():
+    with pytest.raises(UserError, match="held-out part"):
+        split(with_column("split", ["train", "train", "val"]), PLAN)
+
+
+def test_with_two_given_parts_validation_is_cut_by_group_from_the_first():
+    result = split(with_column("split", ["train", "train", "test"]), PLAN)
+    assert list(result["role"] == "test") == list(result["split"] == "test")
     assert (result["role"] == "val").sum() == 12
     assert (result.groupby("group")["role"].nunique() == 1).all()
 

@@ -51,7 +51,7 @@ def test_the_default_bundle_is_int8_and_close_to_its_run(bundle, trained):
 
 
 def test_the_card_gives_the_data_protocol_scores_and_precision(bundle, trained):
-    text = card(bundle)
+    text = card(bundle).replace("\N{NO-BREAK SPACE}", " ")
     assert f"**{100 * trained.metrics['accuracy']:.1f} %**" in text
     assert "Protocol `grouped`, fold 0" in text
     assert "**int8** was kept" in text

@@ -101,6 +101,13 @@ def test_handcrafted_features_alone_run_no_network_and_still_know_a_stranger(
     assert pd.read_csv(tmp_path / "sky.csv")["verdict"].tolist() == ["unfamiliar"]
 
 
+def test_handcrafted_features_alone_need_no_download(phytolab, leaves, tmp_path, monkeypatch):
+    monkeypatch.setattr("timm.models._builder.load_pretrained", None)
+    options = "features=colour", "model.name=test_efficientnet", "data.size=32", *QUICK
+    phytolab("fuse", *options, f"data.root={leaves}", f"output_dir={tmp_path / 'run'}")
+    assert Run(tmp_path / "run").done
+
+
 def test_past_the_stated_size_the_kernel_is_approximated_repeatably(phytolab, trained, tmp_path):
     options = (f"run={trained.folder}", "classifier.exact_up_to=50", "classifier.landmarks=40", *QUICK)
     first, again = Run(tmp_path / "first"), Run(tmp_path / "again")

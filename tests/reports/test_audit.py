@@ -1,15 +1,18 @@
 """`phytolab audit` finds what was planted in a set, and nothing in a clean one."""
 
 import csv
+import re
 import shutil
 from datetime import datetime, timedelta
 
+import pandas as pd
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
 from phytolab import files
 from phytolab.data.findings import serious_findings
 from phytolab.data.photo_set import Source, survey_photos
+from phytolab.runs import Run, find_runs
 
 MARKUP, FORMULA = '<b>&"é', "=1+1"
 
@@ -135,6 +138,62 @@ def test_copies_across_a_tables_folds_or_groups(phytolab, drawn, tmp_path, colum
     files.write_csv(table := tmp_path / "labels.csv", ("path", "label", column), rows)
     output = phytolab("audit", tmp_path / "photos", "--labels", table, "--out", tmp_path / "out").output
     assert f"2 of 10 photos have a copy in another of the given {column}s" in output
+
+
+@pytest.mark.parametrize(("column", "sides"), [("split", ["train", "test"]), ("fold", [0, 1])])
+def test_a_tables_group_on_two_sides_is_a_leak(phytolab, drawn, tmp_path, column, sides):
+    for number, image in enumerate(drawn[:12]):
+        save(image, tmp_path / "photos" / f"leaf{number}.jpg")
+    plants = ["shared", *"ABCDEFGHIJ", "shared"]
+    rows = [(f"leaf{n}.jpg", "ab"[n % 3 > 0], plant, sides[n % 2]) for n, plant in enumerate(plants)]
+    files.write_csv(table := tmp_path / "labels.csv", ("path", "label", "plant", column), rows)
+    command = "audit", tmp_path / "photos", "--labels", table, "--out", tmp_path / "out"
+    assert "same group" not in phytolab(*command).output
+    assert re.search("Serious: .* of the same group", phytolab(*command, "--column", "group=plant").output)
+    problem = read_rows(tmp_path / "out")["leaf11.jpg"]["problem"]
+    assert problem == f"same group across the {column}: leaf0.jpg"
+    for mistyped in "plant", "grup=plant":
+        assert "one of path, label, group" in phytolab(*command, "--column", mistyped, fails=True).output
+
+
+@pytest.mark.parametrize("pooling", ["split.refold=true", "fold=none"])
+def test_a_burst_in_a_test_part_that_is_pooled_stays_whole(phytolab, tiny, drawn, tmp_path, pooling):
+    for number, image in enumerate(drawn):
+        part, label = ("test", "a") if number < 6 else ("train", "ab"[number % 2])
+        taken = datetime(2024, 5, 1) + timedelta(seconds=number * (8 if part == "test" else 600))
+        save(image, tmp_path / "photos" / part / label / f"leaf{number}.jpg", taken)
+    phytolab("train", *tiny, pooling, f"data.root={tmp_path / 'photos'}", f"output_dir={tmp_path / 'run'}")
+    split = Run(tmp_path / "run").split
+    assert split[split["path"].str.startswith("test/")]["group"].nunique() == 1
+
+
+def test_given_groups_settle_a_chain_of_bursts_and_the_run_tells_what_was_left_out(
+    phytolab, tiny, drawn, tmp_path
+):
+    for number, image in enumerate(drawn):
+        taken = datetime(2024, 5, 1) + timedelta(seconds=5 * number)
+        save(image, tmp_path / "photos" / f"leaf{number}.jpg", taken)
+    rows = [(f"leaf{number}.jpg", "ab"[number % 2], f"plant {number}") for number in range(61)]
+    files.write_csv(table := tmp_path / "labels.csv", ("path", "label", "plant"), rows)
+    command = "train", *tiny, f"data.root={tmp_path / 'photos'}", f"data.labels={table}"
+    command += ("data.columns.label=label",)
+    assert "hardly a pause" in phytolab(*command, f"output_dir={tmp_path / 'found'}").output
+    phytolab(*command, "data.columns.group=plant", f"output_dir={tmp_path / 'given'}")
+    page = (tmp_path / "given" / "report.html").read_text(encoding="utf-8")
+    assert "hardly a pause" not in page
+    assert "The groups came from the label table" in page
+    assert "leaf60.jpg" in page
+
+
+def test_a_summary_also_scores_without_the_copies(phytolab, tiny, planted, tmp_path):
+    phytolab("train", "-m", *tiny, f"data.root={planted[0]}", f"output_dir={tmp_path}")
+    [run] = find_runs([tmp_path])
+    clean = run.predictions[~run.predictions["path"].str.endswith("flip.jpg")]
+    expected = (clean["label"] == clean["predicted"]).mean()
+    assert pd.read_csv(tmp_path / "summary.csv")["accuracy_without_copies"][0] == pytest.approx(expected)
+    assert f"{100 * expected:.1f}~\\% without the copies" in (tmp_path / "summary.tex").read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from PIL.ExifTags import IFD, Base
 from phytolab.errors import UserError
 
 MAX_PIXELS = 250_000_000
-MAX_UNREADABLE_SHARE = 0.05  # of a set; above it, skipping would bias the result
 DRAFT_FLOOR = 224
 BACKGROUND = "white"
 
@@ -57,10 +56,6 @@ class Photo:
     height: int
     taken: float | None  # the camera's clock, read as if it showed UTC, in epoch seconds
     camera: str
-
-
-def too_many_unreadable(unreadable: int, photos: int) -> bool:
-    return unreadable > MAX_UNREADABLE_SHARE * photos
 
 
 def decode(path: Path, size: int) -> Photo:

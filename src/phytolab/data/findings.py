@@ -6,12 +6,13 @@ from typing import Literal
 
 import pandas as pd
 
-from phytolab.data.decode import MAX_UNREADABLE_SHARE, too_many_unreadable
-from phytolab.data.leaks import Leaks, find_leaks, under_two_labels, with_groups
+from phytolab.data.leaks import Leaks, find_leaks, under_two_labels
 from phytolab.data.listing import some
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.shortcuts import BORDER, CAMERA, DAY, SIZE, UNKNOWN, Shortcut, find_shortcuts
+from phytolab.data.skipped import MAX_UNREADABLE_SHARE, too_many_unreadable
 from phytolab.data.stamps import Stamp
+from phytolab.wording import percent
 
 FEW_GROUPS = 10
 IMBALANCE = 5
@@ -51,22 +52,22 @@ class Finding:
 
 def serious_findings(photos: PhotoSet, *, refold: bool = False) -> list[str]:
     """For the terminal. With `refold`, the set's own split or folds are not used, so they cannot leak."""
-    table = with_groups(photos)
-    leaks = find_leaks(table.drop(columns=["split", "fold"] if refold else [], errors="ignore"))
-    found = list_findings(photos, table, leaks, find_shortcuts(photos))
+    leaks = find_leaks(photos.table.drop(columns=["split", "fold"] if refold else [], errors="ignore"))
+    found = list_findings(photos, leaks, find_shortcuts(photos))
     return [finding.text for finding in found if finding.serious]
 
 
 def list_findings(
-    photos: PhotoSet, table: pd.DataFrame, leaks: Leaks, shortcuts: list[Shortcut], stamp: Stamp | None = None
+    photos: PhotoSet, leaks: Leaks, shortcuts: list[Shortcut], stamp: Stamp | None = None
 ) -> list[Finding]:
-    """The serious ones first. `table` comes from `with_groups`."""
+    """The serious ones first."""
+    table = photos.table
     found = [
         *_unreadable(photos),
         *_classes(table),
         *_labels(table),
         *_leaks(leaks),
-        *_groups(table),
+        *_groups(table, photos.groups_given),
         *_shortcuts(shortcuts, table["label"]),
         *([_stamp(stamp)] if stamp else []),
     ]
@@ -78,7 +79,7 @@ def _unreadable(photos: PhotoSet) -> Iterator[Finding]:
     if count:
         refused = too_many_unreadable(count, total)
         outcome = (
-            f"refuses a set with more than {_percent(MAX_UNREADABLE_SHARE)}" if refused else "skips them"
+            f"refuses a set with more than {percent(MAX_UNREADABLE_SHARE, 0)}" if refused else "skips them"
         )
         advice = f"Copy them again from the camera, or remove them. Training {outcome}."
         yield Finding("unreadable", refused, f"{count:,} of {total:,} files cannot be read.", advice)
@@ -128,14 +129,15 @@ def _leaks(leaks: Leaks) -> Iterator[Finding]:
         text = f"{count:,} of {total:,} {scored} have a copy {where}."
         advice = f"Remove the copies that `images.csv` lists, or {way_out} to keep them together."
         yield Finding("leaks", True, text, f"{advice} Until then, quote a run's score without copies.")
-    if count := leaks.relatives.sum():
-        text = f"{count:,} of {total:,} {scored} have a photo of the same burst or shot {where}."
-        advice = f"They flatter the score much as copies do. To keep them together, {way_out}."
-        yield Finding("leaks", bool(count > SERIOUS_LEAK * total), text, advice)
+    for leaked, family in (leaks.relatives, "burst or shot"), (leaks.groups, "group"):
+        if count := leaked.sum():
+            text = f"{count:,} of {total:,} {scored} have a photo of the same {family} {where}."
+            advice = f"They flatter the score much as copies do. To keep them together, {way_out}."
+            yield Finding("leaks", bool(count > SERIOUS_LEAK * total), text, advice)
 
 
-def _groups(table: pd.DataFrame) -> Iterator[Finding]:
-    if count := table["cut"].sum():
+def _groups(table: pd.DataFrame, given: bool) -> Iterator[Finding]:
+    if not given and (count := table["cut"].sum()):
         yield Finding(
             "groups",
             True,
@@ -160,8 +162,8 @@ def _shortcuts(shortcuts: list[Shortcut], labels: pd.Series) -> Iterator[Finding
         if shortcut.strength >= WEAK_SHORTCUT:
             fit = f"{shortcut.fitted:,} of {len(labels):,} labels, and " if shortcut.fitted else ""
             text = (
-                f"The {cue} alone predicts {fit}{_percent(shortcut.accuracy)} in unseen groups,"
-                f" against {_percent(shortcut.majority)} for the largest class."
+                f"The {cue} alone predicts {fit}{percent(shortcut.accuracy, 0)} in unseen groups,"
+                f" against {percent(shortcut.majority, 0)} for the largest class."
             )
             yield Finding("shortcuts", shortcut.strength >= STRONG_SHORTCUT, text, advice)
         if cue in (DAY, CAMERA) and (confined := _confined(shortcut.values, labels)):
@@ -188,7 +190,3 @@ def _stamp(stamp: Stamp) -> Finding:
         f"A mark such as a date stamp or a watermark is in the pixels of {whose}, at the {stamp.place}.",
         "A model can read it, and with it the day or the source. Crop it off or paint it out in every photo.",
     )
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.0f} %"

@@ -8,10 +8,8 @@ from pathlib import Path
 from phytolab.data.class_folders import read_folders
 from phytolab.data.label_tables import read_table
 from phytolab.data.listing import PARTS, Columns, Entry, Listing, Part, class_key, some, tidy
-from phytolab.data.walk import find_photos, photos_under
+from phytolab.data.walk import photos_under
 from phytolab.errors import UserError
-
-__all__ = ["Columns", "Entry", "Listing", "class_key", "find_photos", "index"]
 
 MAX_CLASSES = 2_000
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from phytolab.data.listing import PARTS
-from phytolab.data.photo_set import PhotoSet
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,8 @@ class Leaks:
     copies: pd.Series
     relatives: pd.Series
     """A burst or another crop of the shot is on the other side, but no copy."""
-
-
-def with_groups(photos: PhotoSet) -> pd.DataFrame:
-    """The photo table, with a column for each way in which its photos belong together."""
-    return photos.table.assign(
-        **{kind: rows[photos.table["row"]] for kind, rows in vars(photos.groups).items()}
-    )
+    groups: pd.Series
+    """Only the label table's `group` links it to the other side."""
 
 
 def under_two_labels(table: pd.DataFrame) -> pd.Series:
@@ -34,17 +28,16 @@ def under_two_labels(table: pd.DataFrame) -> pd.Series:
 def find_leaks(table: pd.DataFrame) -> Leaks:
     """Where no split, folds or groups are given, the groups are phytolab's own and nothing leaks."""
     column = next(name for name in ("split", "fold", "group") if name in table)
+    kinds = "copies", "related", "group"
     if column == "split":
         # Each part can only be flattered by those before it: val by train, test by both.
         stage = table["split"].map(PARTS.index)
         scored = stage > stage.min()
-        copies, related = (
-            stage > stage.groupby(table[kind]).transform("min") for kind in ("copies", "related")
-        )
+        copies, related, grouped = (stage > stage.groupby(table[kind]).transform("min") for kind in kinds)
     else:
         scored = pd.Series(True, table.index)
-        copies, related = (_divided(table, kind, column) for kind in ("copies", "related"))
-    return Leaks(column, scored, copies, related & ~copies)
+        copies, related, grouped = (_divided(table, kind, column) for kind in kinds)
+    return Leaks(column, scored, copies, related & ~copies, grouped & ~related)
 
 
 def _divided(table: pd.DataFrame, kind: str, column: str) -> pd.Series:

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, fields
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
+
+from phytolab.errors import UserError
 
 Part = Literal["train", "val", "test"]
 PARTS: tuple[Part, ...] = ("train", "val", "test")
@@ -38,6 +40,16 @@ class Columns:
     group: str | None = None
     fold: str | None = None
     split: str | None = None
+
+    @classmethod
+    def named(cls, headers: Mapping[str, str]) -> Self:
+        roles = [role.name for role in fields(cls)]
+        for role, header in headers.items():
+            if role not in roles or not header:
+                raise UserError(
+                    f"A column takes a role, one of {', '.join(roles)}, and a header: label=disease."
+                )
+        return cls(**headers)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,13 @@
 """A photo set with its split: what `train` and `fuse` learn from and are scored on."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from phytolab.data.listing import Part
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.splits import SplitPlan, protocol_of
-
-Role = Literal["train", "val", "test"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Parts:
         """Paper A picks its epoch on the photos that it reports."""
         return self.plan.protocol == "paper"
 
-    def part(self, role: Role) -> pd.DataFrame:
+    def part(self, role: Part) -> pd.DataFrame:
         return self.table[self.table["role"] == ("test" if self.optimistic and role == "val" else role)]
 
     def labels(self, part: pd.DataFrame) -> np.ndarray:

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.cache import digest
-from phytolab.data.decode import MAX_UNREADABLE_SHARE, too_many_unreadable
-from phytolab.data.groups import Groups, find_groups
+from phytolab.data.groups import find_groups
 from phytolab.data.layouts import index
-from phytolab.data.listing import Columns, Entry, some
+from phytolab.data.listing import Columns, Entry
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.skipped import require_readable
 from phytolab.data.survey import Pixels, Survey, read_photos
-from phytolab.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -26,15 +25,15 @@ class Source:
 
 @dataclass(frozen=True)
 class PhotoSet:
-    """`table` has a row per readable photo: path, label, group, original, row, and a given fold or split.
+    """`table` has a row per readable photo: path, label, group, row, and a given fold or split.
 
-    Photos with the same `original` are copies of one picture. `row` points into `survey` and `pixels`.
+    It also has a column for each field of `Groups`. `row` points into `survey` and `pixels`.
     """
 
     root: Path
     table: pd.DataFrame
     classes: tuple[str, ...]
-    groups: Groups
+    groups_given: bool  # by the label table; otherwise `group` is `related`
     unreadable: tuple[Entry, ...]
     skipped: dict[str, str]  # the cause, by path
     notes: tuple[str, ...]
@@ -49,16 +48,16 @@ class PhotoSet:
         return self.prepared
 
 
-def survey_photos(source: Source, preprocess: Preprocess | None = None) -> PhotoSet:
-    """Whatever the folder holds, fit for training or not."""
+def survey_photos(source: Source, preprocess: Preprocess | None = None, *, pooled: bool = False) -> PhotoSet:
+    """Whatever the folder holds, fit for training or not. If `pooled`, no given part is held out."""
     listing = index(source.root, source.labels, source.columns)
     table = pd.DataFrame([vars(entry) for entry in listing.entries]).dropna(axis="columns", how="all")
     survey, pixels = read_photos(listing.root, list(table["path"]), preprocess)
     # Grouping looks at labels, and a held-out label must not sway anything.
-    groups = find_groups(survey, ["" if entry.split == "test" else entry.label for entry in listing.entries])
-    if "group" not in table:
-        table["group"] = groups.related.astype(str)
-    table = table.assign(original=groups.copies, row=np.arange(len(table)))
+    labels = ["" if entry.split == "test" and not pooled else entry.label for entry in listing.entries]
+    table = table.assign(**vars(find_groups(survey, labels)), row=np.arange(len(table)))
+    if not (groups_given := "group" in table):
+        table["group"] = table["related"].astype(str)
 
     facts = survey.facts
     readable = facts["problem"] == ""
@@ -67,7 +66,7 @@ def survey_photos(source: Source, preprocess: Preprocess | None = None) -> Photo
         root=listing.root,
         table=table[readable].reset_index(drop=True),
         classes=tuple(sorted(set(table["label"][readable]))),
-        groups=groups,
+        groups_given=groups_given,
         unreadable=tuple(compress(listing.entries, ~readable)),
         skipped=dict(zip(facts["path"][~readable], facts["problem"][~readable], strict=True)),
         notes=listing.notes,
@@ -77,17 +76,8 @@ def survey_photos(source: Source, preprocess: Preprocess | None = None) -> Photo
     )
 
 
-def load_photos(source: Source, preprocess: Preprocess | None = None) -> PhotoSet:
+def load_photos(source: Source, preprocess: Preprocess | None = None, *, pooled: bool = False) -> PhotoSet:
     """The photos to learn from, or a refusal when too many cannot be read."""
-    photos = survey_photos(source, preprocess)
-    total = len(photos.table) + len(photos.skipped)
-    if too_many_unreadable(len(photos.skipped), total):
-        raise UserError(
-            f"{len(photos.skipped)} of {total} photos cannot be read, more than {MAX_UNREADABLE_SHARE:.0%}: "
-            f"{name_skipped(photos.skipped)}.\nReplace or remove them; `phytolab audit` lists them all."
-        )
+    photos = survey_photos(source, preprocess, pooled=pooled)
+    require_readable(photos.skipped, len(photos.survey.facts))
     return photos
-
-
-def name_skipped(skipped: dict[str, str]) -> str:
-    return some([f"{path} ({cause})" for path, cause in skipped.items()], 10)

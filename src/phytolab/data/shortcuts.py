@@ -53,7 +53,7 @@ def find_shortcuts(photos: PhotoSet) -> list[Shortcut]:
         SIZE: _sizes(facts["width"], facts["height"]),
         BORDER: _shades(border_colours(photos, rows)),
     }
-    labels, groups = photos.table["label"].factorize()[0], photos.groups.related[rows]
+    labels, groups = photos.table["label"].factorize()[0], photos.table["related"].to_numpy()
     return [_judged(cue, values, labels, groups) for cue, values in cues.items()]
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from phytolab.data.listing import PARTS, some
+from phytolab.data.listing import some
 from phytolab.data.stratify import Labelled, cut_share, deal_folds
 from phytolab.errors import UserError, did_you_mean
 
-PROTOCOLS = ("grouped", "random", "paper")
+Protocol = Literal["grouped", "random", "paper"]
+PROTOCOLS = get_args(Protocol)
 FIXED_SPLIT = (
     "These photos come with one fixed split, and no folds. "
     "For a k-fold run add split.refold=true, which pools the parts and cuts new folds."
@@ -20,7 +21,7 @@ FIXED_SPLIT = (
 
 @dataclass(frozen=True)
 class SplitPlan:
-    protocol: Literal["grouped", "random", "paper"]
+    protocol: Protocol
     fold: int | None  # None holds nothing out
     folds: int
     validation: float  # the share of the photos not held out that picks the model
@@ -110,11 +111,11 @@ def _given_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
         return ["test" if fold == held_out else "train" for fold in table["fold"]]
     if plan.fold:
         raise UserError(FIXED_SPLIT)
-    present = set(table["split"])
-    parts = [part for part in PARTS if part in present]
-    last = "train" if plan.fold is None else "test"
-    roles = {**dict.fromkeys(parts, "val"), parts[-1]: last, parts[0]: "train"}
-    return [roles[part] for part in table["split"]]
+    if plan.fold is None:
+        return list(table["split"].replace("test", "train"))
+    if "test" not in set(table["split"]):
+        raise UserError("No photo of the held-out part can be read. Replace them, or add split.refold=true.")
+    return list(table["split"])
 
 
 def _given_fold(folds: list[int], fold: int | None) -> int | None:

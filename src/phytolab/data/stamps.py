@@ -36,8 +36,7 @@ class Stamp:
 
 def find_stamp(photos: PhotoSet) -> Stamp | None:
     """Looks at one photo of a group at most, since a burst repeats its whole scene."""
-    table = photos.table.assign(related=photos.groups.related[photos.table["row"]])
-    table = table.drop_duplicates("related").sample(frac=1, random_state=0)
+    table = photos.table.drop_duplicates("related").sample(frac=1, random_state=0)
     turns = table.groupby("label").cumcount()
     sample = table.loc[turns.sort_values(kind="stable").index[:SAMPLE]]
     if len(sample) < MIN_STANDARD_ERRORS**2:

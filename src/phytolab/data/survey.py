@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from phytolab.data.cache import cached, digest, entry_path
 from phytolab.data.decode import DRAFT_FLOOR, Unreadable, decode
 from phytolab.data.preprocess import Preprocess
+from phytolab.errors import UserError
 from phytolab.parallel import in_threads
 from phytolab.terminal import track
 
@@ -48,14 +49,6 @@ class Pixels:
         file = self.file.open("rb")
         weakref.finalize(self, file.close)
         return file
-
-    @cached_property
-    def _array(self) -> NDArray[np.uint8]:
-        return _map(self._opened, self.size)
-
-    def __getitem__(self, row: int) -> NDArray[np.uint8]:
-        pixels: NDArray[np.uint8] = self._array[row]
-        return pixels
 
     def take(self, rows: Sequence[int] | NDArray[np.integer]) -> NDArray[np.uint8]:
         """A copy of some rows, through a mapping of its own, so that a pass over all leaves none resident."""
@@ -94,15 +87,18 @@ def read_photos(
             if preprocess.size <= DRAFT_FLOOR and not entry_path("survey", survey_key).is_dir():
                 survey(also=(preprocess, file))
             if not file.exists():
-                _write_pixels(root, paths, preprocess, file)
+                _write_pixels(root, _read_facts(survey(), paths), preprocess, file)
 
         key = digest([state, asdict(preprocess)])
         pixels = Pixels(key, cached("pixels", key, build) / "pixels", preprocess.size)
 
     folder = survey()
+    return Survey(survey_key, _read_facts(folder, paths), _map(folder / "thumbnails", THUMBNAIL)), pixels
+
+
+def _read_facts(folder: Path, paths: Sequence[str]) -> pd.DataFrame:
     with np.load(folder / "facts.npz") as columns:
-        facts = pd.DataFrame({"path": paths, **columns})
-    return Survey(survey_key, facts, _map(folder / "thumbnails", THUMBNAIL)), pixels
+        return pd.DataFrame({"path": paths, **columns})
 
 
 def _stamp(path: Path) -> list[int]:
@@ -142,12 +138,14 @@ def _write_survey(
     np.savez(folder / "facts.npz", **columns)
 
 
-def _write_pixels(root: Path, paths: Sequence[str], preprocess: Preprocess, file: Path) -> None:
+def _write_pixels(root: Path, facts: pd.DataFrame, preprocess: Preprocess, file: Path) -> None:
+    paths, skipped = facts["path"], set(facts["path"][facts["problem"] != ""])
+
     def read(path: str) -> NDArray[np.uint8]:
         try:
-            return preprocess.load(root / path)
-        except Unreadable:
-            return _black(preprocess)
+            return _black(preprocess) if path in skipped else preprocess.load(root / path)
+        except Unreadable as cause:  # it is in the table, where a black picture would pass for it
+            raise UserError(f"{root / path} was read earlier, but not now: {cause}. Try again.") from cause
 
     with file.open("wb") as sink:
         for picture in track(in_threads(read, paths), "Preparing photos", len(paths)):

@@ -11,7 +11,9 @@ import pandas as pd
 from phytolab.deploy.comparison import Comparison
 from phytolab.evaluation.verdicts import FAMILIAR_SHARE, Verdicts, tally
 from phytolab.models.checkpoint import Model
-from phytolab.runs import Run
+from phytolab.models.names import network_name
+from phytolab.runs import Run, holds_out, reported_scores
+from phytolab.wording import percent
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,17 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"text": _as_markdown, "percent": _percent}
+    environment.filters |= {"text": _as_markdown, "percent": percent}
     metrics, split = run.metrics, run.split
-    held_out = "accuracy" in metrics
+    held_out = holds_out(metrics)
     table = run.predictions if held_out else run.validation
     card = environment.get_template("card.md").render(
         model=model,
+        network=network_name(model.architecture.model_dump()),
         status=run.status,
         metrics=metrics,
         held_out=held_out,
-        scores=metrics if held_out else metrics["validation"],
+        scores=reported_scores(metrics),
         counts=pd.crosstab(split["label"], split["role"]).to_dict("index"),
         verdicts=Verdicts.from_arrays(model.verdicts),
         familiar_share=FAMILIAR_SHARE,
@@ -53,7 +56,3 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
 
 def _as_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
-
-
-def _percent(share: float | None) -> str:
-    return "–" if share is None else f"{100 * share:.1f} %"

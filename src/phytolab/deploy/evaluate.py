@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phytolab import files
-from phytolab.data.decode import MAX_UNREADABLE_SHARE, Unreadable, too_many_unreadable
+from phytolab.data.decode import Unreadable
 from phytolab.data.layouts import index
 from phytolab.data.listing import PARTS, Columns, Entry, Listing, class_key, some
+from phytolab.data.skipped import require_readable
 from phytolab.deploy import predict
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.destinations import require_outside, whole_folder
@@ -65,11 +66,7 @@ def _predict(predictor: Predictor, listing: Listing) -> tuple[list[_Result], dic
             skipped[entry.path] = str(result)
         else:
             results.append(_Result(entry, names.get(entry.label), result))
-    if too_many_unreadable(len(skipped), len(entries)):
-        raise UserError(
-            f"{len(skipped)} of {len(entries)} photos cannot be read, more than {MAX_UNREADABLE_SHARE:.0%}, "
-            "so a score would not describe the set. Replace or remove them."
-        )
+    require_readable(skipped, len(entries))
     return results, skipped
 
 

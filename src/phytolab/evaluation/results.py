@@ -24,9 +24,7 @@ VERDICT_PHOTOS = 500  # of the training photos: enough for class centres, at a f
 VERDICT_PHOTOS_PER_CLASS = 30
 
 
-def write_results(
-    run: Run, parts: Parts, model: Model, infer: Infer, details: Mapping[str, Any], calibrate: bool = True
-) -> None:
+def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: Mapping[str, Any]) -> None:
     """The model is complete, and on the disk, before it sees a held-out photo."""
     classes = model.classes
     val, sample = parts.part("val"), _sample(parts.part("train"))
@@ -36,7 +34,7 @@ def write_results(
     if not np.isfinite(val_logits).all():
         raise UserError("The model's outputs are not finite. Try a lower learning rate.")
 
-    temperature = fit_temperature(val_logits, parts.labels(val)) if calibrate else 1.0
+    temperature = fit_temperature(val_logits, parts.labels(val))
     val_probabilities = softmax(val_logits, temperature)
     verdicts = fit_verdicts(
         infer(sample)[1], parts.labels(sample), val_embeddings, val_probabilities, parts.labels(val)
@@ -78,7 +76,9 @@ def write_results(
         "fold": parts.plan.fold,
         "temperature": temperature,
         "validation": validation,
+        "groups_given": parts.photos.groups_given,
         "skipped": parts.photos.skipped,
+        "notes": list(parts.photos.notes),
     }
     run.write_metrics(held_out | facts | dict(details) | {"timings": timings | details.get("timings", {})})
 
@@ -91,7 +91,7 @@ def _sample(train: pd.DataFrame) -> pd.DataFrame:
 def _without_copies(parts: Parts, probabilities: np.ndarray) -> dict[str, Any]:
     """The score of those held-out photos that have no copy among the photos the model learned from."""
     test = parts.part("test")
-    copied = test["original"].isin(parts.table["original"][parts.table["role"] != "test"]).to_numpy()
+    copied = test["copies"].isin(parts.table["copies"][parts.table["role"] != "test"]).to_numpy()
     if not copied.any() or copied.all() or parts.optimistic:
         return {}
     scores = score(parts.labels(test)[~copied], probabilities[~copied], parts.photos.classes)

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -38,8 +38,8 @@ def extract(photos: PhotoSet, backbone: Model, features: Features) -> Vectors:
     ]
     handcrafted = sum(values.shape[1] for values, _ in blocks)
     if features.deep:
-        network = for_inference(backbone.network)
-        blocks.append(_block(photos, "deep", _identity(backbone), lambda pixels: infer(network, pixels)[1]))
+        network = cache(partial(for_inference, backbone.network))  # not folded at all for a cached block
+        blocks.append(_block(photos, "deep", _identity(backbone), lambda pixels: infer(network(), pixels)[1]))
     values = np.hstack([values for values, _ in blocks])
     return Vectors(values, handcrafted, sum(seconds for _, seconds in blocks) / len(values))
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from phytolab import terminal
-from phytolab.data.photo_set import name_skipped
+from phytolab.data.skipped import name_skipped
 from phytolab.jobs.settings import Settings, TrainSettings
 from phytolab.jobs.work import Work
 from phytolab.models.inheritance import inheriting_stages
-from phytolab.reports.configurations import network_name
-from phytolab.runs import Run
+from phytolab.models.names import network_name
+from phytolab.runs import Run, holds_out, reported_scores
+from phytolab.wording import points
 
 MOST_CLASSES_SHOWN = 20
 _FIGURES = ("precision", "recall", "f1", "specificity")
@@ -46,7 +47,7 @@ def _cautions(settings: Settings) -> Iterator[str]:
 def headline(run: Run) -> str:
     metrics = run.metrics
     validation = f"{metrics['validation']['accuracy']:.1%} on validation"
-    if "accuracy" not in metrics:
+    if not holds_out(metrics):
         return f"Accuracy {validation}; a final model holds nothing out."
     if metrics["optimistic"]:
         why = "copies on both sides, and the best epoch reported"
@@ -59,22 +60,17 @@ def headline(run: Run) -> str:
 
 def show_scores(run: Run) -> None:
     metrics = run.metrics
-    scores = metrics if "accuracy" in metrics else metrics["validation"]
-    weakest = sorted(scores["per_class"], key=lambda name: scores["per_class"][name]["f1"] or 0)[
-        :MOST_CLASSES_SHOWN
-    ]
+    scores = reported_scores(metrics)
+    classes = scores["per_class"]
+    weakest = sorted(classes, key=lambda name: classes[name]["f1"] or 0)[:MOST_CLASSES_SHOWN]
     rows = [
-        [name, figures["support"], *(_percent(figures[key]) for key in _FIGURES)]
-        for name, figures in scores["per_class"].items()
+        [name, figures["support"], *(points(figures[key]) for key in _FIGURES)]
+        for name, figures in classes.items()
         if name in weakest
     ]
     rows.append(
-        ["mean of all classes", scores["photos"], *(_percent(scores[f"macro_{key}"]) for key in _FIGURES)]
+        ["mean of all classes", scores["photos"], *(points(scores[f"macro_{key}"]) for key in _FIGURES)]
     )
     terminal.show_table(headline(run), ["class", "photos", "precision", "recall", "F1", "specificity"], rows)
     if clean := metrics.get("without_copies"):
         terminal.warn(f"Without copies of training photos ({clean['copies']}) it is {clean['accuracy']:.1%}.")
-
-
-def _percent(share: float | None) -> str:
-    return "–" if share is None else f"{100 * share:.1f}"

@@ -17,7 +17,7 @@ from phytolab.data.findings import serious_findings
 from phytolab.destinations import require_outside
 from phytolab.errors import UserError, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.overrides import PHOTO_PATHS
+from phytolab.jobs.overrides import PHOTO_PATHS, without
 from phytolab.jobs.tracking import Tracker
 from phytolab.jobs.work import Work, prepare_fuse, prepare_train
 from phytolab.runs import Run
@@ -50,16 +50,7 @@ class Job:
 
 def identity(config: dict[str, Any], *also_without: str) -> str:
     """A name for the settings that decide a result."""
-    without = {"output_dir", "logger", "full_epochs", "trainer.workers", *also_without}
-
-    def kept(section: dict[str, Any], prefix: str) -> dict[str, Any]:
-        wanted = {key: value for key, value in section.items() if prefix + key not in without}
-        return {
-            key: kept(value, f"{prefix}{key}.") if isinstance(value, dict) else value
-            for key, value in wanted.items()
-        }
-
-    return digest(kept(config, ""))
+    return digest(without(config, {"output_dir", "logger", "full_epochs", "trainer.workers", *also_without}))
 
 
 def execute(job: Job) -> bool:

@@ -10,17 +10,18 @@ from omegaconf import DictConfig
 from phytolab import terminal
 from phytolab.errors import UserError
 from phytolab.jobs.composition import Composer, composer, resolve, search_path
-from phytolab.jobs.overrides import FIXED_BY_RUN, PHOTO_PATHS, as_path, for_hydra, key_of, quoted, under
-from phytolab.runs import Run, find_runs
-
-_TRAINING_ONLY = (
-    "augment",
-    "optimizer",
-    "data.batch_size",
-    "model.dropout",
-    "model.frozen_stages",
-    "model.tuned",
+from phytolab.jobs.overrides import (
+    FIXED_BY_RUN,
+    PHOTO_PATHS,
+    TRAINING_KEYS,
+    TRAINING_MODEL_KEYS,
+    as_path,
+    for_hydra,
+    key_of,
+    quoted,
+    under,
 )
+from phytolab.runs import Run, find_runs
 
 
 def launch(
@@ -76,7 +77,7 @@ def _refuse_fixed_keys(typed: list[str]) -> None:
 def _fuse_overrides(typed: list[str], overrides: list[str]) -> tuple[list[str], bool]:
     """Refuse the keys that would do nothing, and turn a sweep's folder into its runs."""
     as_if_single = [re.sub(r"model\.members\.\w+", "model", override) for override in typed]
-    if idle := under(as_if_single, _TRAINING_ONLY):
+    if idle := under(as_if_single, TRAINING_KEYS + TRAINING_MODEL_KEYS):
         raise UserError(f"{idle[0]} belongs to `phytolab train`; `fuse` trains no network.")
     given = [override.partition("=")[2] for override in typed if key_of(override) == "run"]
     if not given or given[-1] == "null":

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from phytolab.errors import UserError
 
 FIXED_BY_RUN = ("data", "preprocess", "protocol", "fold", "split", "model")
+TRAINING_KEYS = ("augment", "optimizer", "data.batch_size")  # a model may bring them to a `fuse` job
+TRAINING_MODEL_KEYS = ("model.dropout", "model.frozen_stages", "model.tuned")
 PHOTO_PATHS = ("data.root", "data.labels")
 PATH_KEYS = (*PHOTO_PATHS, "output_dir", "run")
 _TEXT_KEYS = re.compile(r"data\.name|data\.columns\.\w+|logger\.(project|entity)")
@@ -60,6 +62,15 @@ def dotted_keys(config: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
         yield prefix + key
         if isinstance(value, Mapping):
             yield from dotted_keys(value, f"{prefix}{key}.")
+
+
+def without(config: Mapping[str, Any], keys: Collection[str], prefix: str = "") -> dict[str, Any]:
+    """A copy that lacks these dotted keys."""
+    return {
+        key: without(value, keys, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in config.items()
+        if prefix + key not in keys
+    }
 
 
 def under(overrides: Iterable[str], sections: Iterable[str]) -> list[str]:

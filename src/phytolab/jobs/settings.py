@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_
 
 from phytolab.data.listing import Columns
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.splits import SplitPlan
+from phytolab.data.splits import Protocol, SplitPlan
 from phytolab.data.transforms import Augmentation
 from phytolab.errors import UserError, did_you_mean
 from phytolab.models.architecture import Architecture
@@ -75,7 +75,7 @@ class Settings(Record):
 
     data: DataSettings
     preprocess: FilterSettings
-    protocol: Literal["grouped", "random", "paper"]
+    protocol: Protocol
     fold: int | None
     split: SplitSettings
     model: Architecture

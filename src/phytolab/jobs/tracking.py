@@ -14,7 +14,7 @@ from pytorch_lightning.loggers import WandbLogger
 from phytolab import terminal
 from phytolab.data.cache import digest
 from phytolab.jobs.settings import LoggerSettings
-from phytolab.runs import Run
+from phytolab.runs import Run, holds_out, reported_scores
 
 CONNECT_SECONDS = 20
 UPLOAD_SECONDS = 300
@@ -78,7 +78,7 @@ class Tracker:
 
         session, metrics = self.logger.experiment, self.run.metrics
         part = scored_part(metrics)
-        scores, classes = metrics if part == "held_out" else metrics["validation"], metrics["classes"]
+        scores, classes = reported_scores(metrics), metrics["classes"]
         per_class = [{"class": name, **figures} for name, figures in scores["per_class"].items()]
         rows = [list(row.values()) for row in per_class]
         confusion = [[name, *row] for name, row in zip(classes, scores["confusion"], strict=True)]
@@ -90,7 +90,7 @@ class Tracker:
         )
         summary = _numbers(metrics["validation"], "validation/") | _numbers(metrics["timings"])
         summary |= {key: metrics[key] for key in ("parameters", "multiply_adds", "protocol", "optimistic")}
-        if part == "held_out":
+        if holds_out(metrics):
             summary |= _numbers({key: metrics[key] for key in metrics["validation"]}, "held_out/")
         session.summary.update(summary)
         if self.settings.upload_checkpoint:
@@ -141,7 +141,7 @@ def show_sync(folder: Path) -> None:
 
 def scored_part(metrics: dict[str, Any]) -> str:
     """What the names of a run's tables start with. A final model holds nothing out."""
-    return "held_out" if "accuracy" in metrics else "validation"
+    return "held_out" if holds_out(metrics) else "validation"
 
 
 def axis_name(key: str) -> str:

@@ -16,7 +16,7 @@ from phytolab.data.photo_set import PhotoSet, Source, load_photos
 from phytolab.data.splits import split
 from phytolab.errors import UserError
 from phytolab.fusion.settings import FusionSettings
-from phytolab.jobs.overrides import FIXED_BY_RUN
+from phytolab.jobs.overrides import FIXED_BY_RUN, TRAINING_KEYS, without
 from phytolab.jobs.settings import DataSettings, Settings, TrainSettings, check
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
@@ -56,9 +56,7 @@ def prepare_fuse(config: dict[str, Any]) -> Work:
     base = open_run(Path(config["run"])) if config["run"] else None
     config = _fuse_config(config, base)
     fusion = check(FusionSettings, {key: config[key] for key in (*_FUSION_KEYS, "seed")})
-    settings = check(
-        Settings, {key: value for key, value in config.items() if key not in (*_FUSION_KEYS, "run")}
-    )
+    settings = check(Settings, without(config, (*_FUSION_KEYS, "run")))
     if settings.protocol == "paper":
         raise UserError(
             "The `paper` protocol has no validation part to tune a fusion on. Use grouped or random."
@@ -73,7 +71,9 @@ def prepare_fuse(config: dict[str, Any]) -> Work:
         if base:
             backbone = load_model(base.checkpoint)
         else:
-            backbone = new_model(settings.model, parts.photos.classes, settings.preparation, settings.seed)
+            # Without a deep block the network never runs, so nothing is downloaded for it.
+            architecture = settings.model.model_copy(update={"pretrained": fusion.features.deep})
+            backbone = new_model(architecture, parts.photos.classes, settings.preparation, settings.seed)
         backbone.network.to(hardware.present()[0])
         fuse(run, parts, backbone, fusion)
 
@@ -88,9 +88,7 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
         moved = {key: config["data"][key] for key in ("root", "labels") if config["data"][key]}
         trained = base.config
         config = config | {key: trained[key] for key in FIXED_BY_RUN} | {"data": trained["data"] | moved}
-    data = {key: value for key, value in config["data"].items() if key != "batch_size"}
-    kept = {key: value for key, value in config.items() if key not in ("augment", "optimizer")}
-    return kept | {"data": data}
+    return without(config, TRAINING_KEYS)
 
 
 def _split(settings: Settings) -> Parts:
@@ -113,8 +111,8 @@ def _split_of(base: Run, settings: Settings) -> Parts:
 
 
 def _load(settings: Settings) -> PhotoSet:
-    data = settings.data
-    return load_photos(Source(_root(data), data.labels, data.columns), settings.preparation)
+    data, pooled = settings.data, settings.split.refold or settings.fold is None
+    return load_photos(Source(_root(data), data.labels, data.columns), settings.preparation, pooled=pooled)
 
 
 def _root(data: DataSettings) -> Path:

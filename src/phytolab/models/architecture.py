@@ -25,8 +25,6 @@ class Member(Record):
     def _complete(self) -> Self:
         if (self.family == "mobilenet") != (self.stages is not None):
             raise ValueError("the MobileNetV2 family, and no other, takes model.stages")
-        if (self.family == "ensemble") != bool(getattr(self, "members", None)):
-            raise ValueError("an ensemble takes model.members, and none of them is an ensemble itself")
         if self.family != "mobilenet" and self.head_channels:
             raise ValueError("only the MobileNetV2 family takes model.head_channels")
         shaped = self.frozen_stages or self.tuned != "all" or self.pooling != "own"
@@ -44,6 +42,13 @@ class Architecture(Member):
     dropout: float = Field(0, ge=0, lt=1)
     views: Literal[1, 2, 4] = 1
     members: dict[str, Member] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _flat(self) -> Self:
+        nested = any(member.family == "ensemble" for member in self.members.values())
+        if nested or (self.family == "ensemble") != bool(self.members):
+            raise ValueError("an ensemble takes model.members, and none of them is an ensemble itself")
+        return self
 
     @property
     def backbones(self) -> list[Member]:

@@ -99,9 +99,8 @@ class Network(nn.Module):
         """Out of training, the mean over the photo's views. The head is linear, so it averages them too."""
         if self.training or self.views == 1:
             return self.pool(self.feature_map(pixels))
-        views = [pixels, pixels.transpose(1, 2).flip(1)][: self.views // 2]
-        views += [view.flip(1, 2) for view in views]
-        return torch.stack([self.pool(self.feature_map(view.contiguous())) for view in views]).mean(dim=0)
+        views = [pixels.rot90(quarters, (1, 2)).contiguous() for quarters in range(0, 4, 4 // self.views)]
+        return torch.stack([self.pool(self.feature_map(view)) for view in views]).mean(dim=0)
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.head(self.dropout(self.embed(pixels)))

@@ -8,14 +8,15 @@ import pandas as pd
 from phytolab import files, terminal
 from phytolab.data.findings import list_findings
 from phytolab.data.groups import BURST_SECONDS
-from phytolab.data.leaks import Leaks, find_leaks, under_two_labels, with_groups
+from phytolab.data.leaks import Leaks, find_leaks, under_two_labels
 from phytolab.data.photo_set import PhotoSet, Source, survey_photos
 from phytolab.data.shortcuts import BORDER, UNKNOWN, find_shortcuts
 from phytolab.data.stamps import find_stamp
 from phytolab.destinations import remember, require_folder, require_outside, require_unedited
 from phytolab.errors import UserError
 from phytolab.reports.audit_exhibits import Exhibits
-from phytolab.reports.pages import PAGE_OPENING, counted, write_page
+from phytolab.reports.pages import PAGE_OPENING, write_page
+from phytolab.wording import counted
 
 COLUMNS = ("path", "label", "group", "problem")
 
@@ -29,9 +30,9 @@ def audit(source: Source, out: Path) -> Path:
         raise UserError(f"The audit would replace its label table, {source.labels}. Give --out another name.")
 
     photos = survey_photos(source)
-    table = with_groups(photos)
+    table = photos.table
     leaks, shortcuts, stamp = find_leaks(table), find_shortcuts(photos), find_stamp(photos)
-    findings = list_findings(photos, table, leaks, shortcuts, stamp)
+    findings = list_findings(photos, leaks, shortcuts, stamp)
 
     files.write_csv(out / "images.csv", COLUMNS, sorted(_rows(photos, table, leaks)))
     remember(out / "images.csv")
@@ -46,7 +47,7 @@ def audit(source: Source, out: Path) -> Path:
         shortcuts=shortcuts,
         stamp=stamp,
         findings=findings,
-        show=Exhibits(photos, table),
+        show=Exhibits(photos),
         burst_seconds=BURST_SECONDS,
         border=BORDER,
         unknown=UNKNOWN,
@@ -75,6 +76,7 @@ def _rows(photos: PhotoSet, table: pd.DataFrame, leaks: Leaks) -> Iterator[tuple
         _twin(table, "copies", "label", "same photo under another label")[under_two_labels(table)],
         _twin(table, "copies", leaks.column, f"copy across the {leaks.column}")[leaks.copies],
         _twin(table, "related", leaks.column, f"related photo across the {leaks.column}")[leaks.relatives],
+        _twin(table, "group", leaks.column, f"same group across the {leaks.column}")[leaks.groups],
     )
     texts = [problem.to_dict() for problem in problems]
     for row, path, label, group, first in zip(

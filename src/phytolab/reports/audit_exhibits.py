@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phytolab.data.decode import DRAFT_FLOOR, decode, resize
+from phytolab.data.decode import DRAFT_FLOOR, decode
 from phytolab.data.photo_set import PhotoSet
+from phytolab.data.preprocess import Preprocess
 from phytolab.data.shortcuts import BORDER, Shortcut, border_colours
 from phytolab.data.stamps import Stamp
 from phytolab.parallel import in_threads
@@ -31,7 +32,10 @@ class Family:
 @dataclass(frozen=True)
 class Exhibits:
     photos: PhotoSet
-    table: pd.DataFrame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.photos.table
 
     def classes(self) -> list[dict[str, Any]]:
         """The largest first, with their counts and a few photos of different groups."""
@@ -92,8 +96,7 @@ class Exhibits:
         box = tuple(slice(zoom * span.start, zoom * span.stop) for span in stamp.box)
         close_ups = {}
         for path in stamp.examples[:3]:
-            side = zoom * DRAFT_FLOOR
-            close_ups[path] = photo_uri(resize(decode(self.photos.root / path, side).image, side)[box])
+            close_ups[path] = photo_uri(Preprocess(zoom * DRAFT_FLOOR).load(self.photos.root / path)[box])
         return {"average": photo_uri(stamp.average), "close_ups": close_ups}
 
     def _picture(self, path: str) -> str:

@@ -12,8 +12,9 @@ import pandas as pd
 
 from phytolab.errors import UserError
 from phytolab.evaluation.statistics import Estimate, Interval, accuracy_interval, over_folds
+from phytolab.models.names import network_name
 from phytolab.reports.predictions import Predictions
-from phytolab.runs import Run
+from phytolab.runs import Run, holds_out
 
 # Keys that say on what, where and how often a configuration runs, and not what it is.
 PLACEMENT_KEYS = re.compile(r"~?(fold|seed|run|output_dir|data\.(root|labels)|(hydra|logger)\b.*)")
@@ -38,7 +39,7 @@ class Result:
 
     @property
     def holds_out(self) -> bool:
-        return "accuracy" in self.metrics
+        return holds_out(self.metrics)
 
     @property
     def seed(self) -> int:
@@ -120,6 +121,16 @@ class Configuration:
         photos = self.by_fold("validation", "photos") if keys[0] == "validation" else self.by_fold("photos")
         return float(np.average(self.by_fold(*keys), weights=np.nan_to_num(photos, nan=1)))
 
+    @property
+    def accuracy_without_copies(self) -> float:
+        """On the held-out photos that have no copy among those learned from. NaN if none has one."""
+        if not any("without_copies" in result.metrics for result in self.results):
+            return np.nan
+        scores = [result.metrics.get("without_copies", result.metrics) for result in self.results]
+        return float(
+            np.average([each["accuracy"] for each in scores], weights=[each["photos"] for each in scores])
+        )
+
     def deviation(self, *keys: str) -> float:
         """The standard deviation over all runs."""
         values = [figure(result.metrics, *keys) for result in self.results]
@@ -155,14 +166,6 @@ class Configuration:
         """The held-out photos of every fold, each answered by its fold's first seed."""
         table = pd.concat([fold[0].table() for fold in self.folds])
         return Predictions.from_table(table, self.first.metrics["classes"])
-
-
-def network_name(model: dict[str, Any]) -> str:
-    """`model.name` alone names only the backbone."""
-    if members := model.get("members"):
-        return " + ".join(map(network_name, members.values()))
-    pyramid = model.get("pyramid", "none")
-    return model["name"] if pyramid == "none" else f"{model['name']} with a {pyramid} pyramid"
 
 
 def figure(metrics: dict[str, Any], *keys: str) -> float:

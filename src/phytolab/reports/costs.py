@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -37,19 +38,21 @@ def cost_of(result: Result, machine_is_busy: bool = False) -> Cost:
         (folder / "ms").write_text(str(_measure_ms(result.run.checkpoint)))
 
     latency = math.nan
-    if not machine_is_busy or entry_path("cpu-latency", key).is_dir():
+    if not machine_is_busy or entry_path("latency", key).is_dir():
         with suppress(UserError):  # a run may have been shared without its checkpoint
-            latency = float((cached("cpu-latency", key, measure) / "ms").read_text())
+            latency = float((cached("latency", key, measure) / "ms").read_text())
     return Cost(parameters, multiply_adds, BYTES_PER_PARAMETER * parameters / 1e6, latency)
 
 
-def is_at_work(run: Run) -> bool:
-    """Whether a process holds the run's lock. A job that was killed still calls itself running."""
-    with suppress(OSError):
-        try:
-            FileLock(run.lock).acquire(blocking=False).lock.release()
-        except Timeout:
-            return True
+def any_at_work(runs: Iterable[Run]) -> bool:
+    """Whether a process holds a run's lock. A job that was killed still calls itself running."""
+    for run in runs:
+        with suppress(OSError, UserError):
+            try:
+                if run.status["state"] == "running":
+                    FileLock(run.lock).acquire(blocking=False).lock.release()
+            except Timeout:
+                return True
     return False
 
 
@@ -57,9 +60,10 @@ def _measure_ms(checkpoint: Path) -> float:
     # Imported here, so that a summary whose latencies are all remembered does without torch.
     from phytolab.models.checkpoint import load_model
     from phytolab.models.cost import latency_ms
+    from phytolab.models.folding import for_inference
 
     model = load_model(checkpoint)
-    network, size = model.network, model.preprocess.size
+    network, size = for_inference(model.network), model.preprocess.size
     if model.fused is None:
         return latency_ms(network, size)
 

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from phytolab import files
-from phytolab.reports.pages import FILTERS
+from phytolab.wording import FILTERS
 
 BEGIN = "\\begin{document}"
 ESCAPES = str.maketrans(

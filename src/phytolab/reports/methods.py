@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from phytolab.models.names import network_name
 from phytolab.reports.comparisons import describe_test
-from phytolab.reports.configurations import Result, network_name
-from phytolab.reports.pages import counted
+from phytolab.reports.configurations import Result
 from phytolab.reports.ranking import Ranking
+from phytolab.wording import counted
 
 Config = dict[str, Any]
 
@@ -33,6 +34,11 @@ PROTOCOLS = {
         "epoch. The model is scored on leaves that it has seen, so the figures say little about new ones.",
     ),
 }
+GIVEN_GROUPS = (
+    "Grouped protocol.",
+    "The groups came from the label table, and none is on both sides of the split. The held-out photos "
+    "decided nothing: every choice was made on separate validation ones.",
+)
 NOTHING_HELD_OUT = (
     "There is no held-out score.",
     "A final model holds no photos out. Its validation photos tuned it, so figures on them are optimistic: "
@@ -48,7 +54,12 @@ CLASSIFIERS = {"svm": "RBF support vector machine", "dense": "dense network", "x
 
 def describe_protocol(result: Result) -> tuple[str, str]:
     """A headline and its explanation."""
-    return PROTOCOLS[result.metrics["protocol"]] if result.holds_out else NOTHING_HELD_OUT
+    if not result.holds_out:
+        return NOTHING_HELD_OUT
+    protocol = result.metrics["protocol"]
+    return (
+        GIVEN_GROUPS if protocol == "grouped" and result.metrics.get("groups_given") else PROTOCOLS[protocol]
+    )
 
 
 def describe_run(result: Result) -> str:
@@ -101,8 +112,9 @@ def _split(results: Sequence[Result]) -> str:
             f"{opening} each got {counted(plan['copies'], 'augmented copy', 'augmented copies')} and were "
             f"then {folds}; {held} and also served for validation, so the scores are optimistic."
         )
+    group = "given group" if first.metrics.get("groups_given") else "group of related photos"
     how = {
-        "grouped": f"were {folds} that keep each group of related photos whole",
+        "grouped": f"were {folds} that keep each {group} whole",
         "random": f"were {folds} without regard to related photos",
         "given": "came already split into parts",
     }[protocol]

@@ -11,7 +11,7 @@ from phytolab.errors import UserError
 from phytolab.reports.comparisons import SENTENCES, Comparison, compare
 from phytolab.reports.configurations import Configuration, Result
 from phytolab.reports.costs import Cost
-from phytolab.reports.pages import counted, percent, points
+from phytolab.wording import counted, percent, points
 
 COSTS = {"latency_ms": "latency", "megabytes": "size"}
 
@@ -29,10 +29,14 @@ class Budget:
         limits = (self.max_mb, "MB"), (self.max_ms, "ms")
         return " and ".join(f"{limit:g} {unit}" for limit, unit in limits if limit is not None)
 
+    @property
+    def limits(self) -> dict[str, float | None]:
+        """By the field of `Cost` that each holds down."""
+        return {"megabytes": self.max_mb, "latency_ms": self.max_ms}
+
     def allows(self, cost: Cost) -> bool:
         """A cost that is not known is not within a limit."""
-        limits = (cost.megabytes, self.max_mb), (cost.latency_ms, self.max_ms)
-        return all(limit is None or spent <= limit for spent, limit in limits)
+        return all(limit is None or getattr(cost, name) <= limit for name, limit in self.limits.items())
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,8 @@ class Ranking:
         text += f"Held-out accuracy: {percent(chosen.mean('accuracy'))}"
         if chosen.interval:
             text += f" (95 % interval {points(chosen.interval.low)} to {points(chosen.interval.high)})"
+        if math.isfinite(clean := chosen.accuracy_without_copies):
+            text += f", or {percent(clean)} without the copies of training photos"
         return text + (", which is optimistic." if self.optimistic else ".")
 
     @property

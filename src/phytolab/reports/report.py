@@ -6,6 +6,7 @@ from pathlib import Path
 
 from phytolab import terminal
 from phytolab.errors import UserError
+from phytolab.reports.costs import any_at_work
 from phytolab.reports.ranking import Budget
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import Summary, show_ranking, summarise
@@ -31,7 +32,7 @@ def report(
                 if os.access(run.folder, os.W_OK)
                 else out / f"report-{run.folder.resolve().name}.html"
             )
-            terminal.say(f"Report: {write_run_report(run, path)}")
+            terminal.say(f"Report: {write_run_report(run, path, any_at_work(runs))}")
     summary = summarise(runs, out, budget)
     show_ranking(summary)
     if not summary.rankings:

@@ -12,16 +12,17 @@ from phytolab.destinations import require_folder, require_outside
 from phytolab.reports.charts import chart_bytes
 from phytolab.reports.comparisons import describe_test
 from phytolab.reports.configurations import LeftOut, pool
-from phytolab.reports.costs import cost_of, is_at_work
+from phytolab.reports.costs import any_at_work, cost_of
 from phytolab.reports.latex import write_latex
 from phytolab.reports.methods import describe_protocol, describe_ranking
-from phytolab.reports.pages import PAGE_OPENING, counted, data_uri, number, points, write_page
+from phytolab.reports.pages import PAGE_OPENING, data_uri, write_page
 from phytolab.reports.predictions import SCORE_NAMES, Predictions
 from phytolab.reports.ranking import Budget, Entry, Ranking, rank
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary_charts import CHART_NAMES, Chart, ranking_charts, winner_charts
 from phytolab.reports.summary_tables import write_tables
 from phytolab.runs import Run
+from phytolab.wording import counted, number, points
 
 FIGURES = "summary-figures"
 OWN_FIGURE = re.compile(rf"\d+-({'|'.join(CHART_NAMES)})\.(svg|pdf)")
@@ -62,7 +63,7 @@ def summarise(runs: Sequence[Run], out: Path, budget: Budget | None = None) -> S
     require_folder(out, OPENINGS)
     configurations, left_out = pool(runs)
     require_outside(out, [each.first.run.root for each in configurations])
-    busy = any(is_at_work(job.run) for job in left_out if job.state == "running")
+    busy = any_at_work(runs)
     costs = {each: cost_of(each.first, busy) for each in terminal.track(configurations, "Measuring latency")}
     summary = Summary(out, rank(costs, budget or Budget()), left_out)
 

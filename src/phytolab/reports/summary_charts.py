@@ -11,10 +11,10 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from phytolab.reports.charts import GREEN, GREY, ORANGE, chart, heat_map, shortened
 from phytolab.reports.configurations import Configuration, varying_keys
-from phytolab.reports.pages import points
 from phytolab.reports.predictions import Predictions
 from phytolab.reports.ranking import COSTS, Ranking
 from phytolab.reports.run_charts import confusion_chart, roc_chart
+from phytolab.wording import points
 
 CHART_NAMES = ("scores", "grid", *COSTS.values(), "confusion", "roc")
 MOST_ROWS = 20
@@ -98,7 +98,7 @@ def _pareto_chart(ranking: Ranking, cost: str) -> Axes:
         entry: (getattr(entry.cost, cost), _validation(entry.configuration)) for entry in ranking.entries
     }
     front = [entry for entry in spots if cost in entry.fronts]
-    limit = {"latency_ms": ranking.budget.max_ms, "megabytes": ranking.budget.max_mb}[cost]
+    limit = ranking.budget.limits[cost]
     with chart(COST_LABELS[cost], "Validation accuracy, %") as axes:
         axes.plot(*np.transpose(list(spots.values())), "o", color=GREY)
         axes.plot(*np.transpose([spots[entry] for entry in front]), "o-", color=GREEN, drawstyle="steps-pre")

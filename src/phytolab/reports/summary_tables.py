@@ -58,6 +58,7 @@ def _pooled_row(ranking: Ranking, entry: Entry, keys: Sequence[str]) -> Row:
         "accuracy_std": each.deviation("accuracy"),
         "accuracy_low": low,
         "accuracy_high": high,
+        "accuracy_without_copies": each.accuracy_without_copies,
         **{
             column: value
             for name in SCORES

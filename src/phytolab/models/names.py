@@ -1,0 +1,11 @@
+"""What a network is called, from its settings. It needs no torch."""
+
+from typing import Any
+
+
+def network_name(model: dict[str, Any]) -> str:
+    """`model.name` alone names only the backbone."""
+    if members := model.get("members"):
+        return " + ".join(map(network_name, members.values()))
+    pyramid = model.get("pyramid", "none")
+    return model["name"] if pyramid == "none" else f"{model['name']} with a {pyramid} pyramid"
