@@ -21,6 +21,7 @@ NETWORKS = ("train", "paper_b")
 STUDIES = {
     "a_baselines": [("train", "a_baselines")],
     "a_pruning": [("train", "a_pruning")],
+    "a_unpruned": [("train", "a_unpruned")],
     "a_optimizers": [("train", "a_optimizers")],
     "a_schedulers": [("train", "a_schedulers")],
     "a_final": [("train", "a_final")],

@@ -42,6 +42,12 @@ EXPECTED = {
     "a_optimizers": ("train", A, 18, list(SGD)),
     "a_schedulers": ("train", A | ADAMW, 7, ["scheduler.name"]),
     "a_final": ("train", A | ADAMW | {"scheduler.name": "PolynomialLR"}, 2, ["protocol"]),
+    "a_unpruned": (
+        "train",
+        A | SGD | {"protocol": "grouped"},
+        2,
+        ["model.name", "model.stages", "data.size"],
+    ),
     "paper_b": ("train", DSPP, 1, []),
     "b_pyramid": ("train", DSPP, 3, ["model.pyramid"]),
     "b_preprocess": ("train", DSPP, 4, ["preprocess.median", "preprocess.clahe_clip"]),
@@ -86,7 +92,7 @@ def test_a_study_s_jobs_have_the_paper_s_settings(experiment):
             check(FusionSettings, {key: job[key] for key in FusionSettings.model_fields})
         if job["data"]["name"] == "chili":
             assert not any(job["augment"].values())
-    if shared.get("data.name") == "pomegranate":
+    if shared.get("data.name") == "pomegranate" or experiment == "a_unpruned":
         assert grid(experiment)["fold"] == "0,1,2,3,4"
 
 

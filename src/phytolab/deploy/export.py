@@ -1,5 +1,6 @@
 """The `export` verb: from a run to the smallest bundle that predicts as the run does."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -62,7 +63,8 @@ def export(
         f"Wrote {out}: {trials[-1].precision}, {trials[-1].megabytes:.2f} MB of ONNX. See its {bundles.CARD}."
     )
     if web:
-        say("Put the folder on any https host, or try it here: run `python -m http.server` in it.")
+        serve = shlex.join(["python", "-m", "http.server", "--directory", str(out), "--bind", "127.0.0.1"])
+        say(f"Put the folder on any https host, or try it at http://localhost:8000 with: {serve}")
 
 
 def _write_best(
