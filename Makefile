@@ -27,4 +27,6 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("phytolab needs Python 3.11 to 3.13: make PYTHON=python3.12")'
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	@# With src/ on the path, a checkout named phytolab beside a script cannot pass for the package.
+	@$(BIN)/python -c 'import pathlib as p, site; p.Path(site.getsitepackages()[0], "phytolab-src.pth").write_text(str(p.Path("src").resolve()))'
 	@touch $@

@@ -44,3 +44,9 @@ def test_every_library_that_the_source_imports_is_declared():
     owners = packages_distributions()
     libraries = imported - sys.stdlib_module_names - {"phytolab"}
     assert {name for name in libraries if declared.isdisjoint(map(plain, owners[name]))} == set()
+
+
+def test_a_folder_named_phytolab_beside_a_script_does_not_hide_the_package(tmp_path):
+    (tmp_path / "phytolab" / "runs").mkdir(parents=True)
+    script = "from phytolab import audit; from phytolab.runs import Run; import phytolab.conf"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

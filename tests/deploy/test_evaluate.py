@@ -48,6 +48,7 @@ def test_classes_are_matched_by_name_and_unknown_ones_are_named(evaluate, photos
     )
     assert metrics["unknown_classes"]["shoe"]["photos"] == 24
     assert "does not know the class shoe" in output
+    assert "leaves out 24 photos" in output
 
 
 def test_one_class_is_enough_and_each_part_of_a_split_is_scored(evaluate, leaves, tmp_path):

@@ -81,6 +81,8 @@ def test_out_never_destroys_a_file_or_lies_among_the_photos(
         before = out.read_bytes()
         assert "did not write it" in phytolab("predict", bundle, photos[0], "--out", out, fails=True).output
         assert out.read_bytes() == before
+    assert "p.csv" in phytolab("predict", bundle, photos[0], "--out", tmp_path / "p.xlsx", fails=True).output
+    assert "the model first" in phytolab("predict", leaves, bundle, fails=True).output
     assert "not a file" in phytolab("predict", bundle, photos[0], "--out", tmp_path, fails=True).output
     assert (
         "among the photos"
@@ -91,7 +93,7 @@ def test_out_never_destroys_a_file_or_lies_among_the_photos(
 def test_what_is_not_a_model_gets_a_clear_error(phytolab, bundle, leaves, photos):
     for model, message in [
         (leaves, "not a run folder"),
-        (leaves / "nothing", "Name a bundle"),
+        (leaves / "nothing", "does not exist"),
         (photos[0], "not a phytolab checkpoint"),
         (bundle / "model.onnx", "Name its folder"),
     ]:

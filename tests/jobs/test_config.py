@@ -1,3 +1,4 @@
+import shlex
 import shutil
 
 import numpy as np
@@ -86,3 +87,11 @@ def test_an_unknown_key_is_named_beside_other_groups(phytolab, tmp_path):
 def test_a_model_refuses_a_key_that_it_would_ignore(phytolab, tmp_path, key):
     typed = ("model=shufflenet", f"+model.{key}=2", f"output_dir={tmp_path}")
     assert f"model.{key}" in phytolab("train", *typed, fails=True).output
+
+
+def test_a_hint_can_be_typed_as_it_stands(phytolab, config, tmp_path):
+    (photos := tmp_path / "Field photos (2026)").mkdir()
+    hint = phytolab("train", photos, fails=True).output.partition("write ")[2]
+    assert config(*shlex.split(hint))["data"]["root"] == str(photos)
+    assert "+model.views=" in phytolab("train", "model=timm", "model.views=4", fails=True).output
+    assert config("model=timm", "+model.views=4")["model"]["views"] == 4

@@ -74,6 +74,15 @@ def test_other_settings_or_other_photos_never_reuse_or_overwrite_a_run(train, le
     assert contents(tmp_path / "out") == before
 
 
+def test_a_sweep_whose_photos_have_changed_shows_none_of_its_earlier_scores(train, leaves, tmp_path):
+    photos = f"data.root={shutil.copytree(leaves, tmp_path / 'photos')}"
+    assert "Held-out accuracy" in train("-m", photos)
+    next((tmp_path / "photos").rglob("*.*")).unlink()
+    output = train("-m", photos, fails=True)
+    assert "accuracy" not in output
+    assert output.endswith("Give a new output_dir.\n")
+
+
 def test_a_folder_with_other_files_or_among_the_photos_is_refused(train, leaves, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "config.yaml").write_text("mine")

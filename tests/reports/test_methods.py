@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 import yaml
 
 from phytolab.reports.configurations import Result
@@ -42,3 +43,16 @@ def test_a_fusion_without_a_network_or_a_search_claims_neither(fused):
     assert "picked" not in text
     assert "ANOVA F weights" in text
     assert "Nyström" in text
+
+
+@pytest.mark.parametrize(
+    ("change", "frozen"),
+    [
+        ("seed=0", "(stem and 4 stages frozen; batch norm and depthwise layers frozen)"),
+        ("model.head_channels=1280", "(stem and 4 stages frozen)"),
+        ("model.stages=[[1,16,1,1],[6,24,2,2],[3,32,3,2]]", "(stem and 2 stages frozen)"),
+    ],
+)
+def test_only_what_a_stage_table_keeps_whole_is_called_frozen(phytolab, trained, change, frozen):
+    config = yaml.safe_load(phytolab("train", "--show-config", change).output)
+    assert frozen in describe_run(replace(Result.read(trained), config=config))

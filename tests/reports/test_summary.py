@@ -190,3 +190,16 @@ def test_no_summary_is_written_among_the_photos(phytolab, forge, leaves):
 
     assert "among the photos" in phytolab("report", runs, "--out", leaves / "summary", fails=True).output
     assert not (leaves / "summary").exists()
+
+
+def test_two_protocols_are_not_ranked_together_even_if_they_cut_alike(phytolab, forge, tmp_path):
+    forge("protocol=grouped"), forge("protocol=random", protocol="random")
+    phytolab("report", tmp_path / "forged")
+    assert list(pd.read_csv(tmp_path / "forged" / "summary.csv")["rank"]) == [1, 1]
+
+
+def test_the_verdicts_of_all_folds_are_pooled(phytolab, forge, open_page, tmp_path):
+    forge(fold=0, accuracy=0.9), forge(fold=1, accuracy=0.7)
+    phytolab("report", tmp_path / "forged")
+    cells = open_page(tmp_path / "forged" / "summary.html").locator("#verdicts tbody tr:first-child td")
+    assert cells.all_inner_texts() == ["200", "100.0", "80.0"]

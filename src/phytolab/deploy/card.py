@@ -13,7 +13,7 @@ from phytolab.evaluation.verdicts import FAMILIAR_SHARE, Verdicts, tally
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
 from phytolab.runs import Run, holds_out, reported_scores
-from phytolab.wording import percent
+from phytolab.wording import FILTERS
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"text": _as_markdown, "percent": percent}
+    environment.filters |= FILTERS | {"text": _as_markdown}
     metrics, split = run.metrics, run.split
     held_out = holds_out(metrics)
     table = run.predictions if held_out else run.validation

@@ -16,9 +16,11 @@ from phytolab.deploy import predict
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.destinations import require_outside, whole_folder
 from phytolab.errors import UserError, did_you_mean
+from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.metrics import score
 from phytolab.evaluation.verdicts import UNFAMILIAR, VERDICTS
 from phytolab.terminal import say, show_table, track, warn
+from phytolab.wording import counted
 
 FORMAT = 1
 METRICS, PREDICTIONS = FILES = ("metrics.json", "predictions.csv")
@@ -113,13 +115,7 @@ def _unknown_classes(results: Sequence[_Result]) -> dict[str, dict[str, int]]:
 
 
 def _show(metrics: Mapping[str, Any]) -> None:
-    rates = ("precision", "recall", "f1")
-    rows = [
-        [name, scores["support"], *(f"{scores[rate]:.1%}" for rate in rates)]
-        for name, scores in metrics["per_class"].items()
-        if scores["support"]
-    ]
-    show_table("Classes", ["class", "photos", *rates], rows)
+    show_classes("Classes", metrics)
     for key in ("verdicts", "splits"):
         if rows := [[name, part["photos"], f"{part['accuracy']:.1%}"] for name, part in metrics[key].items()]:
             show_table(key.capitalize(), [key[:-1], "photos", "accuracy"], rows)
@@ -128,3 +124,8 @@ def _show(metrics: Mapping[str, Any]) -> None:
     if "train" in metrics["splits"]:
         warn("These photos include a training part. If the model learned from it, the score is too high.")
     say("Accuracy {accuracy:.1%}, macro F1 {macro_f1:.1%}, on {photos:,} photos.".format_map(metrics))
+    if unknown := sum(counts["photos"] for counts in metrics["unknown_classes"].values()):
+        warn(
+            f"That leaves out {counted(unknown, 'photo')} of other classes. If they are the model's under "
+            f"other names, rename them: it knows {some(metrics['classes'], 20)}."
+        )

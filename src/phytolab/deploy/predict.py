@@ -6,6 +6,7 @@ from pathlib import Path
 
 from phytolab import files
 from phytolab.data.decode import Unreadable
+from phytolab.data.listing import some
 from phytolab.data.walk import find_photos
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.destinations import require_outside, require_own
@@ -18,12 +19,17 @@ COLUMNS = ("predicted", "confidence", "verdict")
 
 def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> None:
     if out:
+        if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise UserError(f"The table is CSV, which any spreadsheet opens. Give --out {out.stem}.csv")
         require_outside(out, photos)
         require_own(out, ",".join(["path", *COLUMNS]))
     # As text: 50,000 Path objects would take a quarter as much memory as all the rest.
     paths = [str(path) for path in find_photos(photos)]
     if not paths:
-        raise UserError("There are no photos to predict. Name photo files, or folders that hold some.")
+        where = f" in {some([str(place) for place in photos])}" if photos else ""
+        raise UserError(
+            f"There are no photos to predict{where}. Name the model first, then photos or folders of them."
+        )
     predictor = Predictor.load(model)
     verdicts: Counter[str] = Counter()
 

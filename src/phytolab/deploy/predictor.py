@@ -50,7 +50,7 @@ class Predictor:
         """Open a bundle, a run folder or a `best.ckpt`."""
         path = Path(model)
         if not path.exists():
-            raise UserError(f"There is no {path}. Name a bundle, a run folder or a best.ckpt.")
+            raise UserError(f"The model {path} does not exist. Name a bundle, a run folder or a best.ckpt.")
         if is_bundle(path):
             return cls.from_bundle(read_bundle(path))
         if path.is_file() and is_bundle(path.parent):

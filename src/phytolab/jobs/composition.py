@@ -1,6 +1,7 @@
 """Hydra's config composition, with errors that say what was meant."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from phytolab.runs import Run
 
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}
 _AGAIN = "again"
+_OPTIONAL_KEYS = ("model.views", "model.pooling", "model.tuned", "model.dropout")
 _SWEEP_SHAPING = ("experiment", "launcher")
 
 
@@ -89,6 +91,8 @@ class Composer:
             raise UserError(" ".join(str(error).splitlines()[:2])) from None
 
     def _no_such_key(self, key: str, overrides: list[str]) -> str:
+        if key in _OPTIONAL_KEYS:
+            return f"This model's file has no {key}. To add it, write +{key}=VALUE"
         deciding = {*self.hydra.list_all_config_groups(), "hydra.searchpath"} - {key}
         chosen = [override for override in overrides if key_of(override) in deciding]
         config: Any = {}
@@ -135,7 +139,7 @@ def resolve(config: DictConfig) -> dict[str, Any]:
 
 def _no_such_choice(group: str, value: str, options: list[str]) -> str:
     if group == "data" and Path(value).is_dir():
-        return f"There is no data={value}. For a folder of photos, write data.root={value}"
+        return f"There is no data={value}. For a folder of photos, write data.root={shlex.quote(value)}"
     choices = f" It is one of {', '.join(options)}.{did_you_mean(value, options)}" if options else ""
     return f"There is no {group}={value}.{choices}"
 

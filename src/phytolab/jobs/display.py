@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 from phytolab import terminal
 from phytolab.data.skipped import name_skipped
+from phytolab.evaluation.display import show_classes
 from phytolab.jobs.settings import Settings, TrainSettings
 from phytolab.jobs.work import Work
-from phytolab.models.inheritance import inheriting_stages
 from phytolab.models.names import network_name
+from phytolab.models.stages import inheriting_stages
 from phytolab.runs import Run, holds_out, reported_scores
-from phytolab.wording import points
 
-MOST_CLASSES_SHOWN = 20
-_FIGURES = ("precision", "recall", "f1", "specificity")
 _said: set[str] = set()
 
 
@@ -29,9 +27,13 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     counts = parts.table["role"].value_counts()
     names = {"train": "to train", "val": "to validate", "test": "held out"}
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
+    features = work.config.get("features")
+    subject = network_name(model.model_dump())
+    if features and not features.get("deep"):
+        subject = f"{features['name']} features"
     terminal.say(
-        f"{'Resuming ' * resuming}{network_name(model.model_dump())} on {len(photos.table):,} photos "
-        f"of {len(photos.classes)} classes: {sizes}."
+        f"{'Resuming ' * resuming}{subject} on {len(photos.table):,} photos "
+        f"of {len(photos.classes)} classes: {sizes}{', counting copies' * parts.optimistic}."
     )
 
 
@@ -60,17 +62,6 @@ def headline(run: Run) -> str:
 
 def show_scores(run: Run) -> None:
     metrics = run.metrics
-    scores = reported_scores(metrics)
-    classes = scores["per_class"]
-    weakest = sorted(classes, key=lambda name: classes[name]["f1"] or 0)[:MOST_CLASSES_SHOWN]
-    rows = [
-        [name, figures["support"], *(points(figures[key]) for key in _FIGURES)]
-        for name, figures in classes.items()
-        if name in weakest
-    ]
-    rows.append(
-        ["mean of all classes", scores["photos"], *(points(scores[f"macro_{key}"]) for key in _FIGURES)]
-    )
-    terminal.show_table(headline(run), ["class", "photos", "precision", "recall", "F1", "specificity"], rows)
+    show_classes(headline(run), reported_scores(metrics))
     if clean := metrics.get("without_copies"):
         terminal.warn(f"Without copies of training photos ({clean['copies']}) it is {clean['accuracy']:.1%}.")

@@ -35,6 +35,10 @@ _LIBRARIES = (
 )
 
 
+class Outdated(UserError):
+    """What a folder's results were made from has changed, so a sweep must not show them as its own."""
+
+
 @dataclass(frozen=True)
 class Job:
     kind: str
@@ -112,11 +116,11 @@ def _require_same(run: Run, work: Work) -> None:
             f"{run.folder} holds a run with other settings, which is kept. Give a new output_dir."
         )
     if run.status["fingerprint"] != work.parts.photos.fingerprint:
-        raise UserError(
+        raise Outdated(
             f"The photos have changed since the run {run.folder}, which is kept. Give a new output_dir."
         )
     if (trained := run.status.get("trained")) and trained != work.base["identity"]:
-        raise UserError(
+        raise Outdated(
             f"{work.config['run']} has been trained anew since {run.folder} fused it. Give a new output_dir."
         )
     if not run.done and run.status["roles"] != _roles(work):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ def for_hydra(override: str) -> str:
     """Paths and names are taken as typed: to Hydra a comma is a sweep, and `2024_01` a number."""
     key, equals, value = override.partition("=")
     if not key or not (equals or key.startswith("~")):
-        hint = f" For photos, write data.root={override}" if Path(override).is_dir() else ""
+        hint = f" For photos, write data.root={shlex.quote(override)}" if Path(override).is_dir() else ""
         raise UserError(f"Expected KEY=VALUE, and got {override!r}.{hint}")
     if override == "output_dir=null":
         raise UserError("output_dir needs a folder. Leave it out for the default one.")

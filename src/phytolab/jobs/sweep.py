@@ -21,7 +21,7 @@ from phytolab.destinations import require_outside
 from phytolab.errors import UserError, cause_of
 from phytolab.jobs import display
 from phytolab.jobs.composition import Composer, resolve
-from phytolab.jobs.job import Job, execute, identity
+from phytolab.jobs.job import Job, Outdated, execute, identity
 from phytolab.jobs.launchers import as_worker, run_jobs
 from phytolab.jobs.overrides import key_of, quoted, under
 from phytolab.jobs.tracking import show_sync
@@ -109,6 +109,8 @@ class _Task:
                 self.verb, plain | {"output_dir": str(_folder(sweep, plain, swept))}, overrides, swept, sweep
             )
             terminal.say(f"{name}: {'' if execute(job) else 'Finished already. '}{display.headline(job.run)}")
+        except Outdated:
+            raise
         except Exception as error:
             if os.environ.get("PHYTOLAB_DEBUG"):
                 traceback.print_exc()

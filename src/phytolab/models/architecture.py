@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from phytolab.models.mobilenet import Stage, read_stages
+from phytolab.models.stages import Stage, read_stages
 from phytolab.records import Record
 
 

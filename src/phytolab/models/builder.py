@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from phytolab.errors import UserError, did_you_mean
 from phytolab.models.architecture import Architecture, Member
 from phytolab.models.dspp import Pyramid
-from phytolab.models.inheritance import inherit, intact_stages
+from phytolab.models.inheritance import inherit
 from phytolab.models.mobilenet import mobilenet
 from phytolab.models.network import Backbone, Ensemble, GlobalPool, Network
+from phytolab.models.stages import intact_stages, is_plain_cut, own_head_channels
 
 MOBILENET_WEIGHTS = "mobilenetv2_100.ra_in1k"
-MOBILENET_HEAD_CHANNELS = 1280
 
 
 def build(architecture: Architecture, classes: int, size: int) -> Network:
@@ -47,15 +47,14 @@ def _normalisation(model: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
 
 def _mobilenet(member: Member, pretrained: bool, size: int) -> Backbone:
     stages = member.stages or ()
-    features = mobilenet(stages, member.head_channels or min(6 * stages[-1].c, MOBILENET_HEAD_CHANNELS))
+    features = mobilenet(stages, member.head_channels or own_head_channels(stages))
     if pretrained:
         with _download(MOBILENET_WEIGHTS):
             source = timm.create_model(MOBILENET_WEIGHTS, pretrained=True)
-        whole = inherit(features, stages, source)
+        inherit(features, stages, source)
         if frozen := min(member.frozen_stages, intact_stages(stages)):
             features[: 1 + frozen].requires_grad_(False)
-        # After any pruning but a plain cut, batch norm's statistics are stale and must be learned again.
-        if member.tuned == "pointwise" and whole:
+        if member.tuned == "pointwise" and is_plain_cut(stages, member.head_channels):
             _freeze_norms_and_depthwise(features)
     return Backbone(features, GlobalPool(rms=member.pooling == "rms"))
 

@@ -1,44 +1,20 @@
 """Pruning that keeps ImageNet's weights: fewer stages, fewer repeats, fewer channels by importance."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from phytolab.models.mobilenet import STEM_CHANNELS, Stage
-
-IMAGENET_STAGES = (
-    Stage(1, 16, 1, 1),
-    Stage(6, 24, 2, 2),
-    Stage(6, 32, 3, 2),
-    Stage(6, 64, 4, 2),
-    Stage(6, 96, 3, 1),
-    Stage(6, 160, 3, 2),
-    Stage(6, 320, 1, 1),
-)
+from phytolab.models.mobilenet import STEM_CHANNELS
+from phytolab.models.stages import Stage, inheriting_stages
 
 Unit = tuple[Any, Any]  # a convolution and its batch norm
 
 
-def inheriting_stages(stages: Sequence[Stage]) -> int:
-    """How many leading stages fit inside ImageNet's. After one that does not, no weights would match."""
-    fits = (
-        own.t <= full.t and (own.t == 1) == (full.t == 1) and own.c <= full.c and own.n <= full.n
-        for own, full in zip(stages, IMAGENET_STAGES, strict=False)
-    )
-    return len(list(takewhile(bool, fits)))
-
-
-def intact_stages(stages: Sequence[Stage]) -> int:
-    """How many leading stages are ImageNet's unchanged. A pruned one must relearn, and is never frozen."""
-    return len(list(takewhile(bool, map(tuple.__eq__, stages, IMAGENET_STAGES))))
-
-
 @torch.no_grad()
-def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> bool:
-    """Fill `features` from timm's MobileNetV2 wherever a stage is kept. True if they are a plain cut."""
+def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> None:
+    """Fill `features` from timm's MobileNetV2 wherever a stage is kept."""
     kept = torch.arange(STEM_CHANNELS)
     _copy(_units(features[0])[0], (source.conv_stem, source.bn1), torch.arange(3), kept)
     count = inheriting_stages(stages)
@@ -59,8 +35,6 @@ def inherit(features: nn.Sequential, stages: Sequence[Stage], source: Any) -> bo
         )
         if head[0].out_channels <= expansion[0].out_channels:
             _copy(head, expansion, kept, _strongest(expansion[1].weight.abs(), head[0].out_channels))
-            return intact_stages(stages) == len(stages)
-    return False
 
 
 def _copy_block(ours: list[Unit], theirs: list[Unit], inputs: Tensor, outputs: Tensor) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from phytolab.models.names import network_name
+from phytolab.models.stages import intact_stages, is_plain_cut, read_stages
 from phytolab.reports.comparisons import describe_test
 from phytolab.reports.configurations import Result
 from phytolab.reports.ranking import Ranking
@@ -106,7 +107,7 @@ def _split(results: Sequence[Result]) -> str:
     if not first.holds_out:
         return f"{opening} were all used, {photos['val']:,} of them for validation; none was held out."
     folds = f"split into {plan['folds']} stratified folds"
-    held = "one was held out" if used == 1 else f"{used} were held out in turn"
+    held = "one part was held out" if used == 1 else f"each of {used} folds was held out in turn"
     if protocol == "paper":
         return (
             f"{opening} each got {counted(plan['copies'], 'augmented copy', 'augmented copies')} and were "
@@ -151,11 +152,16 @@ def _backbone(model: Config, pretrained: bool) -> str:
     name = network_name(model) + " with RMS pooling" * (model.get("pooling") == "rms")
     if not pretrained:
         return f"{name} from random weights"
+    count, pointwise = model.get("frozen_stages"), model.get("tuned") == "pointwise"
+    if model.get("stages"):
+        stages = read_stages(model["stages"])
+        count = min(count or 0, intact_stages(stages))
+        pointwise &= is_plain_cut(stages, model.get("head_channels"))
     frozen = []
-    if count := model.get("frozen_stages"):
-        frozen.append(f"stem and up to {counted(count, 'stage')} frozen")
-    if model.get("tuned") == "pointwise":
-        frozen.append("batch norm and depthwise layers frozen, if all are ImageNet's")
+    if count:
+        frozen.append(f"stem and {counted(count, 'stage')} frozen")
+    if pointwise:
+        frozen.append("batch norm and depthwise layers frozen")
     return f"{name} from pretrained weights" + (f" ({'; '.join(frozen)})" if frozen else "")
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from phytolab.evaluation.metrics import score
 from phytolab.evaluation.statistics import Interval, score_intervals
+from phytolab.evaluation.verdicts import tally
 
 SCORE_NAMES = {
     "accuracy": "Accuracy",
@@ -28,6 +29,7 @@ class Predictions:
     labels: np.ndarray
     groups: np.ndarray
     probabilities: np.ndarray
+    verdicts: np.ndarray
 
     @classmethod
     def from_table(cls, table: pd.DataFrame, classes: Sequence[str]) -> Self:
@@ -37,6 +39,7 @@ class Predictions:
             pd.Index(classes).get_indexer(pd.Index(table["label"])),
             pd.factorize(table["group"])[0],
             table[[f"p_{name}" for name in classes]].to_numpy(float),
+            table["verdict"].to_numpy(),
         )
 
     @cached_property
@@ -54,6 +57,10 @@ class Predictions:
     @property
     def mistakes(self) -> int:
         return int((~self.right).sum())
+
+    @property
+    def by_verdict(self) -> list[tuple[str, int, float | None]]:
+        return tally(self.verdicts, self.right)
 
     @property
     def group_count(self) -> int:

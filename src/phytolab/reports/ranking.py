@@ -145,10 +145,10 @@ class Ranking:
 
 
 def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
-    """One ranking for each set of splits. The largest that is not optimistic comes first."""
+    """One ranking for each protocol and set of splits. The largest that is not optimistic comes first."""
     comparable = defaultdict(list)
     for configuration in sorted(costs, key=_merit):
-        comparable[configuration.splits].append(configuration)
+        comparable[configuration.splits, configuration.first.metrics["protocol"]].append(configuration)
     rankings = [Ranking(tuple(_entries(each, costs, budget)), budget) for each in comparable.values()]
     rankings.sort(key=_prominence)
     titles = [ranking.title for ranking in rankings]

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from phytolab.evaluation.verdicts import tally
 from phytolab.reports import run_charts
 from phytolab.reports.charts import chart_uri
 from phytolab.reports.configurations import Result
@@ -29,7 +28,6 @@ def write_run_report(run: Run, path: Path | None = None, machine_is_busy: bool =
         methods=describe_run(result),
         predictions=predictions,
         score_names=SCORE_NAMES,
-        verdicts=tally(table["verdict"], predictions.right),
         charts=_charts(result, predictions),
         mistakes=worst_mistakes(run, predictions),
         cost=cost_of(result, machine_is_busy),
