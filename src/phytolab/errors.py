@@ -9,6 +9,10 @@ class UserError(Exception):
     """A mistake in the command or its input. The message says what to do; no traceback is shown."""
 
 
+class Outdated(UserError):
+    """What a folder's results were made from has changed, so a sweep must not show them as its own."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing when no choice is close."""
     close = get_close_matches(word, list(choices), n=1)

@@ -76,10 +76,12 @@ def test_other_settings_or_other_photos_never_reuse_or_overwrite_a_run(train, le
 
 def test_a_sweep_whose_photos_have_changed_shows_none_of_its_earlier_scores(train, leaves, tmp_path):
     photos = f"data.root={shutil.copytree(leaves, tmp_path / 'photos')}"
-    assert "Held-out accuracy" in train("-m", photos)
-    next((tmp_path / "photos").rglob("*.*")).unlink()
-    output = train("-m", photos, fails=True)
-    assert "accuracy" not in output
+    by_count = "trainer.max_epochs=auto", "trainer.auto_epochs.scale=26"  # 2 for 120 photos, 3 for 96
+    assert "Held-out accuracy" in train("-m", photos, *by_count)
+    shutil.rmtree(next((tmp_path / "photos").iterdir()))
+    output = train("-m", photos, *by_count, "fold=0,1", fails=True)
+    assert "accuracy" not in output.lower()
+    assert len(find_runs([tmp_path / "out"])) == 1
     assert output.endswith("Give a new output_dir.\n")
 
 

@@ -242,3 +242,12 @@ def test_chili(phytolab, shared, tmp_path):
     assert rows["cercospora/IMG_5540.JPG"]["problem"].endswith("label: powdery_mildew/IMG_5540.JPG")
     assert rows["healthy/IMG_3060_1.jpg"]["group"] == rows["healthy/IMG_3060_9.jpg"]["group"]
     assert (tmp_path / "audit.html").stat().st_size < 5e6
+
+
+def test_a_held_out_part_of_nothing_but_copies_has_no_score_without_them(phytolab, tiny, leaves, tmp_path):
+    for part in "train", "test":
+        shutil.copytree(leaves, tmp_path / "photos" / part)
+    phytolab("train", "-m", *tiny, f"data.root={tmp_path / 'photos'}", f"output_dir={tmp_path / 'out'}")
+    [run] = find_runs([tmp_path / "out"])
+    assert "a copy of 120 held-out photos" in run.report.read_text(encoding="utf-8")
+    assert pd.read_csv(tmp_path / "out" / "summary.csv")["accuracy_without_copies"].isna().all()

@@ -45,7 +45,7 @@ class Columns:
     def named(cls, headers: Mapping[str, str]) -> Self:
         roles = [role.name for role in fields(cls)]
         for role, header in headers.items():
-            if role not in roles or not header:
+            if role not in roles or header == "":
                 raise UserError(
                     f"A column takes a role, one of {', '.join(roles)}, and a header: label=disease."
                 )

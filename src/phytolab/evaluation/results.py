@@ -92,7 +92,9 @@ def _without_copies(parts: Parts, probabilities: np.ndarray) -> dict[str, Any]:
     """The score of those held-out photos that have no copy among the photos the model learned from."""
     test = parts.part("test")
     copied = test["copies"].isin(parts.table["copies"][parts.table["role"] != "test"]).to_numpy()
-    if not copied.any() or copied.all() or parts.optimistic:
+    if not copied.any() or parts.optimistic:
         return {}
+    if copied.all():
+        return {"without_copies": {"photos": 0, "accuracy": None, "macro_f1": None, "copies": len(test)}}
     scores = score(parts.labels(test)[~copied], probabilities[~copied], parts.photos.classes)
     return {"without_copies": scores | {"copies": int(copied.sum())}}

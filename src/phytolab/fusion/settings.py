@@ -48,8 +48,9 @@ class Features(Record):
 
     @property
     def handcrafted(self) -> dict[str, dict[str, Any]]:
-        """The options of each handcrafted block in use."""
-        return self.model_dump(include=set(BLOCKS), exclude_none=True)
+        """The options of each handcrafted block in use, in the order of the columns."""
+        given = self.model_dump(exclude_none=True)
+        return {block: given[block] for block in BLOCKS if block in given}
 
     @model_validator(mode="after")
     def _require_a_block(self) -> Self:

@@ -10,6 +10,7 @@ from phytolab.jobs.work import Work
 from phytolab.models.names import network_name
 from phytolab.models.stages import inheriting_stages
 from phytolab.runs import Run, holds_out, reported_scores
+from phytolab.wording import percent
 
 _said: set[str] = set()
 
@@ -64,4 +65,5 @@ def show_scores(run: Run) -> None:
     metrics = run.metrics
     show_classes(headline(run), reported_scores(metrics))
     if clean := metrics.get("without_copies"):
-        terminal.warn(f"Without copies of training photos ({clean['copies']}) it is {clean['accuracy']:.1%}.")
+        accuracy = percent(clean["accuracy"])
+        terminal.warn(f"Without copies of training photos ({clean['copies']}) it is {accuracy}.")

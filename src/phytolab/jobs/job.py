@@ -15,7 +15,7 @@ from phytolab import files
 from phytolab.data.cache import digest
 from phytolab.data.findings import serious_findings
 from phytolab.destinations import require_outside
-from phytolab.errors import UserError, cause_of
+from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
 from phytolab.jobs.overrides import PHOTO_PATHS, without
 from phytolab.jobs.tracking import Tracker
@@ -33,10 +33,6 @@ _LIBRARIES = (
     "numpy",
     "pillow",
 )
-
-
-class Outdated(UserError):
-    """What a folder's results were made from has changed, so a sweep must not show them as its own."""
 
 
 @dataclass(frozen=True)
@@ -111,13 +107,14 @@ def _has_results(run: Run) -> bool:
 
 
 def _require_same(run: Run, work: Work) -> None:
-    if run.status["identity"] != identity(work.config):
-        raise UserError(
-            f"{run.folder} holds a run with other settings, which is kept. Give a new output_dir."
-        )
+    # The photos first: their number also settles the epochs.
     if run.status["fingerprint"] != work.parts.photos.fingerprint:
         raise Outdated(
             f"The photos have changed since the run {run.folder}, which is kept. Give a new output_dir."
+        )
+    if run.status["identity"] != identity(work.config):
+        raise UserError(
+            f"{run.folder} holds a run with other settings, which is kept. Give a new output_dir."
         )
     if (trained := run.status.get("trained")) and trained != work.base["identity"]:
         raise Outdated(

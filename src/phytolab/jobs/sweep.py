@@ -6,7 +6,7 @@ import shlex
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,10 @@ from phytolab.data.layouts import index
 from phytolab.data.listing import Columns
 from phytolab.data.splits import FIXED_SPLIT
 from phytolab.destinations import require_outside
-from phytolab.errors import UserError, cause_of
+from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
 from phytolab.jobs.composition import Composer, resolve
-from phytolab.jobs.job import Job, Outdated, execute, identity
+from phytolab.jobs.job import Job, execute, identity
 from phytolab.jobs.launchers import as_worker, run_jobs
 from phytolab.jobs.overrides import key_of, quoted, under
 from phytolab.jobs.tracking import show_sync
@@ -68,7 +68,11 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
             batches = hydra.hydra.multirun(
                 hydra.name, _Task(verb, swept), overrides, with_log_configuration=False
             )
-        return [result.return_value for batch in batches for result in batch]
+        causes = [result.return_value for batch in batches for result in batch]
+        for cause in causes:
+            if isinstance(cause, Outdated):
+                raise cause
+        return causes
 
     terminal.say(f"Working in {folder}")  # a process that is killed cannot say where to carry on
     with _resumable(folder):
@@ -93,9 +97,12 @@ class _Task:
 
     verb: str
     swept: list[str]
+    outdated: list[Outdated] = field(default_factory=list)  # after one, no further job is begun
 
     @as_worker()
-    def __call__(self, config: DictConfig) -> str | None:
+    def __call__(self, config: DictConfig) -> str | Outdated | None:
+        if self.outdated:
+            return self.outdated[0]
         _prepare_process()
         overrides = [item for item in HydraConfig.get().overrides.task if key_of(item) not in _PLACE_KEYS]
         swept = {key_of(item): item.partition("=")[2] for item in overrides if key_of(item) in self.swept}
@@ -109,8 +116,9 @@ class _Task:
                 self.verb, plain | {"output_dir": str(_folder(sweep, plain, swept))}, overrides, swept, sweep
             )
             terminal.say(f"{name}: {'' if execute(job) else 'Finished already. '}{display.headline(job.run)}")
-        except Outdated:
-            raise
+        except Outdated as error:
+            self.outdated.append(error)
+            return error
         except Exception as error:
             if os.environ.get("PHYTOLAB_DEBUG"):
                 traceback.print_exc()

@@ -14,7 +14,7 @@ from phytolab.data.demo import draw_demo
 from phytolab.data.parts import Parts
 from phytolab.data.photo_set import PhotoSet, Source, load_photos
 from phytolab.data.splits import split
-from phytolab.errors import UserError
+from phytolab.errors import Outdated, UserError
 from phytolab.fusion.settings import FusionSettings
 from phytolab.jobs.overrides import FIXED_BY_RUN, TRAINING_KEYS, without
 from phytolab.jobs.settings import DataSettings, Settings, TrainSettings, check
@@ -103,7 +103,7 @@ def _split_of(base: Run, settings: Settings) -> Parts:
     """The split is read and not made again, so that no later release can cut it differently."""
     photos = _load(settings)
     if photos.fingerprint != base.status["fingerprint"]:
-        raise UserError(
+        raise Outdated(
             f"The photos or labels in {photos.root} are not those that {base.folder} was trained on."
         )
     stored = base.split[["path", "group", "role"]].assign(copy=0)

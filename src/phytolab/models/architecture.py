@@ -28,7 +28,7 @@ class Member(Record):
         if self.family != "mobilenet" and self.head_channels:
             raise ValueError("only the MobileNetV2 family takes model.head_channels")
         shaped = self.frozen_stages or self.tuned != "all" or self.pooling != "own"
-        if self.family in ("torchvision", "ensemble") and shaped:
+        if self.family not in ("mobilenet", "timm") and shaped:
             raise ValueError(f"{self.name} takes no model.frozen_stages, model.tuned or model.pooling")
         if self.pyramid != "none" and not (self.family == "timm" and self.levels):
             raise ValueError("a pyramid needs a timm backbone and model.levels; use model=dspp_efficientnet")

@@ -127,9 +127,8 @@ class Configuration:
         if not any("without_copies" in result.metrics for result in self.results):
             return np.nan
         scores = [result.metrics.get("without_copies", result.metrics) for result in self.results]
-        return float(
-            np.average([each["accuracy"] for each in scores], weights=[each["photos"] for each in scores])
-        )
+        right = sum(each["accuracy"] * each["photos"] for each in scores if each["photos"])
+        return right / (sum(each["photos"] for each in scores) or np.nan)
 
     def deviation(self, *keys: str) -> float:
         """The standard deviation over all runs."""

@@ -159,7 +159,8 @@ def _backbone(model: Config, pretrained: bool) -> str:
         pointwise &= is_plain_cut(stages, model.get("head_channels"))
     frozen = []
     if count:
-        frozen.append(f"stem and {counted(count, 'stage')} frozen")
+        limit = "" if model.get("stages") else "up to "  # how many stages a timm model has is not stored
+        frozen.append(f"stem and {limit}{counted(count, 'stage')} frozen")
     if pointwise:
         frozen.append("batch norm and depthwise layers frozen")
     return f"{name} from pretrained weights" + (f" ({'; '.join(frozen)})" if frozen else "")
