@@ -109,7 +109,7 @@ def write_table(study: str, sweep: Path, cuts: list[str], out: Path) -> None:
     table = (
         ours.merge(paper, how="left", on=keys).assign(cuts=" ".join(cuts) or "none").reindex(columns=columns)
     )
-    table[scores] *= 100
+    table[scores] = (100 * table[scores]).round(2) + 0.0  # adding zero drops the sign of -0.0
     files.write_text(out, table.round(2).convert_dtypes().to_csv(index=False, lineterminator="\n"))
 
 

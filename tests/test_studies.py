@@ -120,6 +120,10 @@ def test_a_study_has_a_command_and_a_job_for_each_figure_of_the_paper(study):
     [cuts] = re.findall(rf"run\.py {study} SETS(.*)", (EXPERIMENTS / study / "README.md").read_text())
     assert {cut.partition("=")[0] for cut in cuts.split()} <= CUTS
 
+    table = pd.read_csv(EXPERIMENTS / study / "results.csv", dtype=str, keep_default_na=False)
+    assert set(table[keys].itertuples(index=False, name=None)) == values(study, *keys)
+    assert set(table["cuts"]) == {cuts.strip() or "none"}
+
 
 def test_the_table_sets_the_runs_scores_beside_the_paper_s(leaves, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(studies, "phytolab", cli.run)
