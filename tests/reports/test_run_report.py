@@ -91,7 +91,9 @@ def test_the_activation_map_lights_up_where_the_evidence_is(backbone):
 def test_the_curves_match_scikit_learn_and_a_count():
     chances = np.array([0.9, 0.8, 0.8, 0.6, 0.45, 0.3])
     labels, rows = np.array([1, 1, 0, 1, 0, 1]), np.arange(6)
-    predictions = Predictions("ab", rows, labels, rows, np.column_stack([1 - chances, chances]))
+    predictions = Predictions(
+        "ab", rows, labels, rows, np.column_stack([1 - chances, chances]), np.full(6, "unsure")
+    )
 
     curves = [{*map(tuple, line.get_xydata().round(6))} for line in roc_chart(predictions).lines]
     (coverage,) = coverage_chart(predictions).lines
