@@ -93,7 +93,7 @@ def test_out_never_destroys_a_file_or_lies_among_the_photos(
 def test_what_is_not_a_model_gets_a_clear_error(phytolab, bundle, leaves, photos):
     for model, message in [
         (leaves, "not a run folder"),
-        (leaves / "nothing", "does not exist"),
+        (leaves / "nothing", "does not exist. Name a bundle"),
         (photos[0], "not a phytolab checkpoint"),
         (bundle / "model.onnx", "Name its folder"),
     ]:

@@ -88,6 +88,11 @@ def shape(pixels: np.ndarray, canny: tuple[int, int]) -> dict[str, float]:
 BLOCKS: dict[str, Callable[..., dict[str, float]]] = {"colour": colour, "texture": texture, "shape": shape}
 
 
+def in_column_order(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of those blocks that have any. Training and prediction must join them alike."""
+    return {block: options[block] for block in BLOCKS if block in options}
+
+
 def measure(photos: Iterable[np.ndarray], block: str, options: Mapping[str, Any]) -> np.ndarray:
     """One block's features, a row per photo, on all cores."""
     rows = in_threads(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from phytolab.files import require_format
-from phytolab.fusion.handcrafted import BLOCKS, measure
+from phytolab.fusion.handcrafted import in_column_order, measure
 from phytolab.onnx_session import open_session
 
 FORMAT = 1  # also keys the cached features: raise it when the definition of one changes
@@ -23,8 +23,7 @@ class FusedHead:
 
     def __init__(self, fused: Mapping[str, Any]) -> None:
         require_format(fused.get("format"), FORMAT, "The fused head")
-        stored = fused["features"]["handcrafted"]
-        self.handcrafted = {block: stored[block] for block in BLOCKS if block in stored}
+        self.handcrafted = in_column_order(fused["features"]["handcrafted"])
         self.uses_network: bool = fused["features"]["deep"]
         self._session = open_session(fused["onnx"])
 

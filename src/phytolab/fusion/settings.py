@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from phytolab.fusion.handcrafted import BLOCKS
+from phytolab.fusion.handcrafted import in_column_order
 from phytolab.records import Record
 
 T = TypeVar("T")
@@ -48,9 +48,8 @@ class Features(Record):
 
     @property
     def handcrafted(self) -> dict[str, dict[str, Any]]:
-        """The options of each handcrafted block in use, in the order of the columns."""
-        given = self.model_dump(exclude_none=True)
-        return {block: given[block] for block in BLOCKS if block in given}
+        """The options of each handcrafted block in use."""
+        return in_column_order(self.model_dump(exclude_none=True))
 
     @model_validator(mode="after")
     def _require_a_block(self) -> Self:

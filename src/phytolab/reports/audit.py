@@ -34,7 +34,7 @@ def audit(source: Source, out: Path) -> Path:
     leaks, shortcuts, stamp = find_leaks(table), find_shortcuts(photos), find_stamp(photos)
     findings = list_findings(photos, leaks, shortcuts, stamp)
 
-    files.write_csv(out / "images.csv", COLUMNS, sorted(_rows(photos, table, leaks)))
+    files.write_csv(out / "images.csv", COLUMNS, sorted(_rows(photos, leaks)))
     remember(out / "images.csv")
     page = write_page(
         out / "audit.html",
@@ -66,8 +66,9 @@ def audit(source: Source, out: Path) -> Path:
     return page
 
 
-def _rows(photos: PhotoSet, table: pd.DataFrame, leaks: Leaks) -> Iterator[tuple[str, ...]]:
+def _rows(photos: PhotoSet, leaks: Leaks) -> Iterator[tuple[str, ...]]:
     """A row for every file. A photo's problems are separated by semicolons."""
+    table = photos.table
     for entry in photos.unreadable:
         yield entry.path, entry.label, "", f"unreadable: {photos.skipped[entry.path]}"
     # The photo to keep is never one that leaks.

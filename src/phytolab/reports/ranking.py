@@ -22,7 +22,7 @@ class Budget:
     max_ms: float | None = None
 
     def __post_init__(self) -> None:
-        if not all(limit is None or limit > 0 for limit in (self.max_mb, self.max_ms)):
+        if not all(limit is None or limit > 0 for limit in self.limits.values()):
             raise UserError(f"A budget must be above zero, not {self}.")
 
     def __str__(self) -> str:

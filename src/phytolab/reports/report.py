@@ -25,6 +25,7 @@ def report(
     # Several folders have no place in common, and the first may have a summary of its own.
     out = out or (folders[0] if len(folders) == 1 else Path())
     keep_freed_memory()  # as in a sweep, or the latencies measured here would not compare with those
+    busy = any_at_work(runs)
     for run in map(Run, folders):
         if run.done:
             path = (
@@ -32,7 +33,7 @@ def report(
                 if os.access(run.folder, os.W_OK)
                 else out / f"report-{run.folder.resolve().name}.html"
             )
-            terminal.say(f"Report: {write_run_report(run, path, any_at_work(runs))}")
+            terminal.say(f"Report: {write_run_report(run, path, busy)}")
     summary = summarise(runs, out, budget)
     show_ranking(summary)
     if not summary.rankings:
