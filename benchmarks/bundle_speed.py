@@ -19,7 +19,7 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 
-from phytolab.data.walk import find_photos
+from phytolab.data.index.walk import find_photos
 from phytolab.deploy.predict import predict
 from phytolab.deploy.predictor import Predictor
 from phytolab.models.checkpoint import load_model

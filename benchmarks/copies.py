@@ -18,9 +18,9 @@ from disguises import DISGUISES, disguise, lay_on
 from PIL import Image
 
 from phytolab.data.decode import decode
-from phytolab.data.layouts import index
+from phytolab.data.index.layouts import index
 from phytolab.data.photo_set import Source, survey_photos
-from phytolab.terminal import say, show_table
+from phytolab.output.terminal import say, show_table
 
 
 def write_set(

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from phytolab.data.decode import decode, resize
-from phytolab.data.walk import find_photos
+from phytolab.data.index.walk import find_photos
 
 SIZE = 224
 REPEATS = 3

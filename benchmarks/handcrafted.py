@@ -14,11 +14,11 @@ import cv2
 import numpy as np
 from skimage.feature import graycomatrix, graycoprops
 
+from phytolab.config.composition import composer, resolve
+from phytolab.data.index.walk import find_photos
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.walk import find_photos
 from phytolab.fusion.handcrafted import measure
 from phytolab.fusion.settings import Features
-from phytolab.jobs.composition import composer, resolve
 from phytolab.parallel import cores, in_threads
 
 PHOTOS = 500

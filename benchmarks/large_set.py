@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from phytolab.data.layouts import index
+from phytolab.data.index.layouts import index
 from phytolab.data.preprocess import Preprocess
+from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
-from phytolab.terminal import track
 
 KNOTS = 6
 

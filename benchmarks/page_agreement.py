@@ -16,7 +16,7 @@ from threading import Thread
 import cyclopts
 from playwright.sync_api import Page, sync_playwright
 
-from phytolab.data.walk import find_photos
+from phytolab.data.index.walk import find_photos
 from phytolab.deploy.predictor import Predictor
 from phytolab.runs import open_run
 

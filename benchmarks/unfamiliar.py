@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cyclopts
 
-from phytolab.data.walk import find_photos
+from phytolab.data.index.walk import find_photos
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.evaluation.verdicts import VERDICTS
 from phytolab.runs import open_run

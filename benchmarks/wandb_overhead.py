@@ -14,9 +14,9 @@ from pathlib import Path
 
 import cyclopts
 
-from phytolab.jobs.settings import LoggerSettings
-from phytolab.jobs.tracking import Tracker
+from phytolab.config.schema import LoggerSettings
 from phytolab.runs import Run, open_run
+from phytolab.tracking.wandb_runs import Tracker
 
 SETTINGS = LoggerSettings(name="wandb", project="phytolab", offline=True)
 

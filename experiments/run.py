@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 from omegaconf import OmegaConf
 
-from phytolab import files
 from phytolab.data.cache import digest
+from phytolab.output import files
 from phytolab.runs import Run, find_runs
 
 HERE = Path(__file__).parent

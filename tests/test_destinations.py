@@ -1,7 +1,7 @@
 import pytest
 
-from phytolab.destinations import whole_folder
 from phytolab.errors import UserError
+from phytolab.output.destinations import whole_folder
 
 
 def write(out, **texts):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phytolab import files
 from phytolab.errors import UserError
+from phytolab.output import files
 from phytolab.runs import Run, open_run
 
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 
-from phytolab.files import from_cell
+from phytolab.output.files import from_cell
 from phytolab.runs import Run
 
 CLASSES = {"healthy": "NA", "leaf_spot": "01", "mosaic": "=1+1", "powdery_mildew": '<b>&"é $x^', "rust": "10"}

@@ -33,7 +33,7 @@ def audit(
     photos: Place, *, out: Place, labels: Place | None = None, columns: Mapping[str, str] | None = None
 ) -> Path:
     """Look for copies, leaks and shortcuts in a set of photos. Returns the page."""
-    from phytolab.data.listing import Columns
+    from phytolab.data.index.listing import Columns
     from phytolab.data.photo_set import Source
     from phytolab.reports.audit import audit
 
@@ -77,7 +77,7 @@ def evaluate(
     columns: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Score a model on other labelled photos. Returns what it writes to metrics.json."""
-    from phytolab.data.listing import Columns
+    from phytolab.data.index.listing import Columns
     from phytolab.deploy.evaluate import evaluate
 
     return evaluate(Path(model), Path(photos), Path(out), _path(labels), Columns.named(columns or {}))

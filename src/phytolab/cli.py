@@ -165,7 +165,7 @@ def dashboard(sweep: Path, /) -> None:
     sweep
         The sweep's folder.
     """
-    from phytolab.jobs.dashboard import dashboard
+    from phytolab.tracking.dashboard import dashboard
 
     dashboard(sweep)
 
@@ -177,7 +177,7 @@ def run(arguments: Sequence[str]) -> int:
     except Exception as error:
         if os.environ.get("PHYTOLAB_DEBUG") or not is_foreseen(error):
             raise
-        from phytolab.terminal import complain
+        from phytolab.output.terminal import complain
 
         complain(cause_of(error))
         return 1

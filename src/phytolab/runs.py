@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from phytolab import files
 from phytolab.errors import UserError
+from phytolab.output import files
 
 FORMAT = 1
 _TEXT_COLUMNS = ("path", "label", "predicted", "group", "role", "verdict")

@@ -3,9 +3,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phytolab.data.datamodule import Shuffled
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.transforms import Augmentation, Augmenter
+from phytolab.training.datamodule import Shuffled
 
 
 @given(st.integers(4, 300), st.integers(2, 64), st.integers(1, 2))

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageOps
 
-from phytolab.data.copies import find_copies
 from phytolab.data.decode import resize
+from phytolab.data.grouping.copies import find_copies
 from phytolab.data.survey import THUMBNAIL
 
 

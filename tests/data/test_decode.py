@@ -238,7 +238,7 @@ def test_resize_squashes_the_whole_photo():
 
 
 def test_indexing_and_decoding_import_nothing_heavy():
-    code = "import sys, phytolab.data.layouts; print(*sys.modules)"
+    code = "import sys, phytolab.data.index.layouts; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "phytolab.data.decode" in modules.split()
     assert {"torch", "pandas", "pi_heif", "openpyxl", "cv2"}.isdisjoint(modules.split())

@@ -7,7 +7,7 @@ from sklearn.model_selection import cross_val_score
 
 from phytolab.data.decode import decode
 from phytolab.data.demo import draw_demo
-from phytolab.data.layouts import index
+from phytolab.data.index.layouts import index
 
 
 def drawn(folder, per_class, **options):

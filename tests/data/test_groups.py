@@ -7,7 +7,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phytolab.data.groups import find_groups
+from phytolab.data.grouping.groups import find_groups
 from phytolab.data.photo_set import Source, survey_photos
 from phytolab.data.survey import Survey
 

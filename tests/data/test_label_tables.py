@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phytolab.data import sheets
-from phytolab.data.layouts import index
-from phytolab.data.listing import Columns, Entry, class_key
+from phytolab.data.index import sheets
+from phytolab.data.index.layouts import index
+from phytolab.data.index.listing import Columns, Entry, class_key
 from phytolab.errors import UserError
-from phytolab.files import write_csv
+from phytolab.output.files import write_csv
 
 PHOTOS = [f"images/Train_{number}.jpg" for number in range(4)]
 LABELS = ["healthy", "leaf rust", "healthy", "leaf rust"]

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from phytolab.data import layouts, walk
-from phytolab.data.layouts import index
-from phytolab.data.listing import Columns, Entry, class_key, part_named
-from phytolab.data.walk import find_photos
+from phytolab.data.index import layouts, walk
+from phytolab.data.index.layouts import index
+from phytolab.data.index.listing import Columns, Entry, class_key, part_named
+from phytolab.data.index.walk import find_photos
 from phytolab.errors import UserError
 
 CLUTTER = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from phytolab.data.names import crops_of_one_shot, roboflow_copies
+from phytolab.data.grouping.names import crops_of_one_shot, roboflow_copies
 
 HASH = "0123456789abcdef" * 2
 

@@ -17,7 +17,7 @@ from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import load_model
 from phytolab.models.network import infer
-from phytolab.onnx_session import open_session
+from phytolab.models.onnx_session import open_session
 from phytolab.runs import Run
 
 

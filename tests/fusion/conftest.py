@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from phytolab.config.composition import composer, resolve
 from phytolab.fusion.pipeline import Part
 from phytolab.fusion.settings import FusionSettings
-from phytolab.jobs.composition import composer, resolve
 
 
 @pytest.fixture(scope="session")

@@ -123,7 +123,7 @@ def service(monkeypatch):
         wandb.teardown()  # it reads the environment once
         monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.delenv("WANDB_MODE")
-        monkeypatch.setattr("phytolab.jobs.tracking._unreachable", set())
+        monkeypatch.setattr("phytolab.tracking.wandb_runs._unreachable", set())
         yield server
         wandb.teardown()
         server.shutdown()

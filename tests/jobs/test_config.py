@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from phytolab.jobs.overrides import quoted
+from phytolab.config.overrides import quoted
 from phytolab.runs import Run
 
 

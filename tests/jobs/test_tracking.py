@@ -4,8 +4,8 @@ import subprocess
 import pandas as pd
 import pytest
 
-from phytolab.jobs import tracking
 from phytolab.runs import Run, find_runs
+from phytolab.tracking import wandb_runs
 from phytolab.training.classifier import Classifier
 
 
@@ -101,7 +101,9 @@ def test_without_a_key_it_logs_offline_and_asks_nothing(train, service, offline_
 
 def test_with_a_key_it_says_so_first_and_goes_online(train, logged_in, offline_runs, tmp_path, monkeypatch):
     said = []
-    monkeypatch.setattr("phytolab.terminal.say", lambda text: said.append((text, len(logged_in.requests))))
+    monkeypatch.setattr(
+        "phytolab.output.terminal.say", lambda text: said.append((text, len(logged_in.requests)))
+    )
     train("logger.project=leaves")
     assert [requests for text, requests in said if "Logging online" in text] == [0]
     assert not offline_runs(tmp_path)
@@ -119,7 +121,7 @@ def test_a_key_is_not_used_when_offline_is_asked_for(train, logged_in):
 
 def test_a_server_that_is_down_is_waited_for_once(train, logged_in, offline_runs, tmp_path, monkeypatch):
     logged_in.status = 503
-    monkeypatch.setattr(tracking, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(wandb_runs, "CONNECT_SECONDS", 1)
     output = train("-m", "seed=0,1", "trainer.max_epochs=1")
     assert output.count("could not be reached") == 1
     assert [len(logged.curves) for logged in offline_runs(tmp_path)] == [1, 1]

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
-from phytolab import files
-from phytolab.data.findings import serious_findings
+from phytolab.audits.findings import serious_findings
 from phytolab.data.photo_set import Source, survey_photos
+from phytolab.output import files
 from phytolab.runs import Run, find_runs
 
 MARKUP, FORMULA = '<b>&"é', "=1+1"

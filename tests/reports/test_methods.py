@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from phytolab.reports.configurations import Result
+from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.reports.methods import describe_run
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from phytolab.reports.configurations import pool
-from phytolab.reports.costs import Cost
-from phytolab.reports.ranking import Budget, rank
+from phytolab.deploy.costs import Cost
+from phytolab.evaluation.sweeps.configurations import pool
+from phytolab.evaluation.sweeps.ranking import Budget, rank
 
 FREE = Cost(1, 1, 1.0, 1.0)
 

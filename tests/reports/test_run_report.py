@@ -6,9 +6,9 @@ import torch
 from sklearn.metrics import roc_curve
 from torch import nn
 
+from phytolab.evaluation.predictions import Predictions
 from phytolab.models.network import Backbone, Network
 from phytolab.reports.mistakes import activation_map
-from phytolab.reports.predictions import Predictions
 from phytolab.reports.run_charts import coverage_chart, roc_chart
 from phytolab.reports.run_report import write_run_report
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 
-from phytolab.reports import costs
+from phytolab.deploy import costs
 from phytolab.reports.summary import summarise
 from phytolab.runs import Run, find_runs
 

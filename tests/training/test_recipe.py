@@ -5,8 +5,8 @@ import pytest
 import torch
 import yaml
 
+from phytolab.config.schema import TrainSettings
 from phytolab.data.transforms import Augmentation, Augmenter
-from phytolab.jobs.settings import TrainSettings
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import load_model
 from phytolab.models.folding import with_frozen_norms_folded

@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from phytolab import files
 from phytolab.errors import UserError
+from phytolab.output import files
 
 FORMAT = 1
 DEFAULT_LIMIT_GB = 20

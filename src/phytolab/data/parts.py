@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from phytolab.data.listing import Part
+from phytolab.data.index.listing import Part
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.splits import SplitPlan, protocol_of
 

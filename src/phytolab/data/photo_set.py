@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.cache import digest
-from phytolab.data.groups import find_groups
-from phytolab.data.layouts import index
-from phytolab.data.listing import Columns, Entry
+from phytolab.data.grouping.groups import find_groups
+from phytolab.data.index.layouts import index
+from phytolab.data.index.listing import Columns, Entry
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.skipped import require_readable
 from phytolab.data.survey import Pixels, Survey, read_photos

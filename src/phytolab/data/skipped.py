@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from phytolab.data.listing import some
+from phytolab.data.index.listing import some
 from phytolab.errors import UserError
 
 MAX_UNREADABLE_SHARE = 0.05  # of a set; above it, skipping would bias the result

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from phytolab.data.listing import some
+from phytolab.data.index.listing import some
 from phytolab.data.stratify import Labelled, cut_share, deal_folds
 from phytolab.errors import UserError, did_you_mean
 

@@ -17,8 +17,8 @@ from phytolab.data.cache import cached, digest, entry_path
 from phytolab.data.decode import DRAFT_FLOOR, Unreadable, decode
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
+from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
-from phytolab.terminal import track
 
 THUMBNAIL = 64
 

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from phytolab import files
-from phytolab.checksums import CHECKSUMS, is_recorded
 from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
 from phytolab.evaluation.verdicts import Verdicts
+from phytolab.output import files
+from phytolab.output.checksums import CHECKSUMS, is_recorded
 
 FORMAT = 1
 MANIFEST = "bundle.json"

@@ -12,8 +12,8 @@ from phytolab.deploy.comparison import Comparison
 from phytolab.evaluation.verdicts import FAMILIAR_SHARE, Verdicts, tally
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
+from phytolab.output.wording import FILTERS
 from phytolab.runs import Run, holds_out, reported_scores
-from phytolab.wording import FILTERS
 
 
 @dataclass(frozen=True)

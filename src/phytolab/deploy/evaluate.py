@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phytolab import files
 from phytolab.data.decode import Unreadable
-from phytolab.data.layouts import index
-from phytolab.data.listing import PARTS, Columns, Entry, Listing, class_key, some
+from phytolab.data.index.layouts import index
+from phytolab.data.index.listing import PARTS, Columns, Entry, Listing, class_key, some
 from phytolab.data.skipped import require_readable
 from phytolab.deploy import predict
 from phytolab.deploy.predictor import Prediction, Predictor
-from phytolab.destinations import require_outside, whole_folder
 from phytolab.errors import UserError, did_you_mean
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.metrics import score
 from phytolab.evaluation.verdicts import UNFAMILIAR, VERDICTS
-from phytolab.terminal import say, show_table, track, warn
-from phytolab.wording import counted
+from phytolab.output import files
+from phytolab.output.destinations import require_outside, whole_folder
+from phytolab.output.terminal import say, show_table, track, warn
+from phytolab.output.wording import counted
 
 FORMAT = 1
 METRICS, PREDICTIONS = FILES = ("metrics.json", "predictions.csv")

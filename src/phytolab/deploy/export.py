@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from phytolab.checksums import write_checksums
 from phytolab.data.decode import Unreadable
 from phytolab.data.preprocess import Preprocess
 from phytolab.deploy import bundle as bundles
@@ -18,13 +17,14 @@ from phytolab.deploy.bundle import Bundle
 from phytolab.deploy.card import Trial, write_card
 from phytolab.deploy.comparison import compare
 from phytolab.deploy.predictor import BATCH, Pixels, Prediction, Predictor
-from phytolab.destinations import require_outside, whole_folder
 from phytolab.errors import UserError
 from phytolab.evaluation.verdicts import Verdicts
 from phytolab.models.checkpoint import Model, load_model
+from phytolab.output.checksums import write_checksums
+from phytolab.output.destinations import require_outside, whole_folder
+from phytolab.output.terminal import say, track, warn
 from phytolab.parallel import in_threads
 from phytolab.runs import Run, open_run
-from phytolab.terminal import say, track, warn
 
 Precision = Literal["auto", "int8", "int8-weights", "float"]
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import phytolab.onnx_session  # noqa: F401 (first, since it turns ONNX Runtime's telemetry off)
+import phytolab.models.onnx_session  # noqa: F401 (first, since it turns ONNX Runtime's telemetry off)
 
 # isort: split
 

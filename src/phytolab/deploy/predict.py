@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from phytolab import files
 from phytolab.data.decode import Unreadable
-from phytolab.data.listing import some
-from phytolab.data.walk import find_photos
+from phytolab.data.index.listing import some
+from phytolab.data.index.walk import find_photos
 from phytolab.deploy.predictor import Prediction, Predictor
-from phytolab.destinations import require_outside, require_own
 from phytolab.errors import UserError
 from phytolab.evaluation.verdicts import VERDICTS
-from phytolab.terminal import say, track, warn
+from phytolab.output import files
+from phytolab.output.destinations import require_outside, require_own
+from phytolab.output.terminal import say, track, warn
 
 COLUMNS = ("predicted", "confidence", "verdict")
 

@@ -17,7 +17,7 @@ from phytolab.deploy.bundle import Bundle, is_bundle, read_bundle
 from phytolab.errors import UserError
 from phytolab.evaluation.calibration import softmax
 from phytolab.evaluation.verdicts import Verdicts
-from phytolab.onnx_session import open_session
+from phytolab.models.onnx_session import open_session
 from phytolab.parallel import in_threads
 
 if TYPE_CHECKING:

@@ -12,11 +12,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from phytolab.checksums import CHECKSUMS
 from phytolab.data.cache import cached, digest
 from phytolab.deploy.bundle import CARD
 from phytolab.errors import UserError
-from phytolab.terminal import warn
+from phytolab.output.checksums import CHECKSUMS
+from phytolab.output.terminal import warn
 
 PACKAGE = "onnxruntime-web@1.31.1"
 PACKAGE_INTEGRITY = (

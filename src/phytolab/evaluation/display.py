@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from phytolab import terminal
-from phytolab.wording import points
+from phytolab.output import terminal
+from phytolab.output.wording import points
 
 MOST_CLASSES_SHOWN = 20
 _FIGURES = ("precision", "recall", "f1", "specificity")

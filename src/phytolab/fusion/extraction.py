@@ -17,7 +17,7 @@ from phytolab.fusion.settings import Features
 from phytolab.models.checkpoint import Model
 from phytolab.models.folding import for_inference
 from phytolab.models.network import infer
-from phytolab.terminal import track
+from phytolab.output.terminal import track
 
 BATCH = 64
 

@@ -20,8 +20,8 @@ from phytolab.fusion.settings import FusionSettings, Svm
 from phytolab.fusion.weighting import AnovaWeights, WeightedSum
 from phytolab.models.checkpoint import Model
 from phytolab.models.network import count_parameters
+from phytolab.output.terminal import say
 from phytolab.runs import Run
-from phytolab.terminal import say
 
 LISTED_WEIGHTS = 10
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from phytolab.files import require_format
 from phytolab.fusion.handcrafted import in_column_order, measure
-from phytolab.onnx_session import open_session
+from phytolab.models.onnx_session import open_session
+from phytolab.output.files import require_format
 
 FORMAT = 1  # also keys the cached features: raise it when the definition of one changes
 BATCH = 1024

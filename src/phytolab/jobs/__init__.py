@@ -1,1 +1,1 @@
-"""The Hydra entry points: from a command line to finished run folders."""
+"""A job's life: from settings to finished run folders, singly or in a sweep."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from phytolab import terminal
+from phytolab.config.schema import Settings, TrainSettings
 from phytolab.data.skipped import name_skipped
 from phytolab.evaluation.display import show_classes
-from phytolab.jobs.settings import Settings, TrainSettings
 from phytolab.jobs.work import Work
 from phytolab.models.names import network_name
 from phytolab.models.stages import inheriting_stages
+from phytolab.output import terminal
+from phytolab.output.wording import percent
 from phytolab.runs import Run, holds_out, reported_scores
-from phytolab.wording import percent
 
 _said: set[str] = set()
 

@@ -11,16 +11,16 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from phytolab import files
+from phytolab.audits.findings import serious_findings
+from phytolab.config.overrides import PHOTO_PATHS, without
 from phytolab.data.cache import digest
-from phytolab.data.findings import serious_findings
-from phytolab.destinations import require_outside
 from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.overrides import PHOTO_PATHS, without
-from phytolab.jobs.tracking import Tracker
 from phytolab.jobs.work import Work, prepare_fuse, prepare_train
+from phytolab.output import files
+from phytolab.output.destinations import require_outside
 from phytolab.runs import Run
+from phytolab.tracking.wandb_runs import Tracker
 
 _PREPARE = {"train": prepare_train, "fuse": prepare_fuse}
 _LIBRARIES = (

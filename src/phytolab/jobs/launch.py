@@ -7,10 +7,8 @@ import yaml
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from phytolab import terminal
-from phytolab.errors import UserError
-from phytolab.jobs.composition import Composer, composer, resolve, search_path
-from phytolab.jobs.overrides import (
+from phytolab.config.composition import Composer, composer, resolve, search_path
+from phytolab.config.overrides import (
     FIXED_BY_RUN,
     PHOTO_PATHS,
     TRAINING_KEYS,
@@ -21,6 +19,8 @@ from phytolab.jobs.overrides import (
     quoted,
     under,
 )
+from phytolab.errors import UserError
+from phytolab.output import terminal
 from phytolab.runs import Run, find_runs
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
-from phytolab import terminal
 from phytolab.errors import UserError
+from phytolab.output import terminal
 
 _CARRY_ON = "The same command, with the same output_dir, carries on."
 

@@ -13,21 +13,21 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from phytolab import terminal
-from phytolab.data.layouts import index
-from phytolab.data.listing import Columns
+from phytolab.config.composition import Composer, resolve
+from phytolab.config.overrides import key_of, quoted, under
+from phytolab.data.index.layouts import index
+from phytolab.data.index.listing import Columns
 from phytolab.data.splits import FIXED_SPLIT
-from phytolab.destinations import require_outside
 from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.composition import Composer, resolve
 from phytolab.jobs.job import Job, execute, identity
 from phytolab.jobs.launchers import as_worker, run_jobs
-from phytolab.jobs.overrides import key_of, quoted, under
-from phytolab.jobs.tracking import show_sync
+from phytolab.output import terminal
+from phytolab.output.destinations import require_outside
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import show_ranking, summarise
 from phytolab.runs import Run, find_runs
+from phytolab.tracking.wandb_runs import show_sync
 from phytolab.training.process import keep_freed_memory, quieten_libraries, release_memory
 
 NAME_LENGTH = 80

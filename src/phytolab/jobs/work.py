@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 from pytorch_lightning.loggers import Logger
 
+from phytolab.config.overrides import FIXED_BY_RUN, TRAINING_KEYS, without
+from phytolab.config.schema import DataSettings, Settings, TrainSettings, check
 from phytolab.data.cache import cached
 from phytolab.data.demo import draw_demo
 from phytolab.data.parts import Parts
@@ -16,8 +18,6 @@ from phytolab.data.photo_set import PhotoSet, Source, load_photos
 from phytolab.data.splits import split
 from phytolab.errors import Outdated, UserError
 from phytolab.fusion.settings import FusionSettings
-from phytolab.jobs.overrides import FIXED_BY_RUN, TRAINING_KEYS, without
-from phytolab.jobs.settings import DataSettings, Settings, TrainSettings, check
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
 from phytolab.training import hardware

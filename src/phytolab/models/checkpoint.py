@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from phytolab import files
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
 from phytolab.models.network import Network
+from phytolab.output import files
 
 FORMAT = 2  # 1 lacks the architecture's tuned, pooling, views and members, whose defaults are what it did
 

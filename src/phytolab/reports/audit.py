@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from phytolab import files, terminal
-from phytolab.data.findings import list_findings
-from phytolab.data.groups import BURST_SECONDS
-from phytolab.data.leaks import Leaks, find_leaks, under_two_labels
+from phytolab.audits.findings import list_findings
+from phytolab.audits.leaks import Leaks, find_leaks, under_two_labels
+from phytolab.audits.shortcuts import BORDER, UNKNOWN, find_shortcuts
+from phytolab.audits.stamps import find_stamp
+from phytolab.data.grouping.groups import BURST_SECONDS
 from phytolab.data.photo_set import PhotoSet, Source, survey_photos
-from phytolab.data.shortcuts import BORDER, UNKNOWN, find_shortcuts
-from phytolab.data.stamps import find_stamp
-from phytolab.destinations import remember, require_folder, require_outside, require_unedited
 from phytolab.errors import UserError
+from phytolab.output import files, terminal
+from phytolab.output.destinations import remember, require_folder, require_outside, require_unedited
+from phytolab.output.wording import counted
 from phytolab.reports.audit_exhibits import Exhibits
 from phytolab.reports.pages import PAGE_OPENING, write_page
-from phytolab.wording import counted
 
 COLUMNS = ("path", "label", "group", "problem")
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phytolab.audits.shortcuts import BORDER, Shortcut, border_colours
+from phytolab.audits.stamps import Stamp
 from phytolab.data.decode import DRAFT_FLOOR, decode
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.shortcuts import BORDER, Shortcut, border_colours
-from phytolab.data.stamps import Stamp
 from phytolab.parallel import in_threads
 from phytolab.reports.charts import MOST_TICKS, chart, chart_uri, heat_map, shortened
 from phytolab.reports.pages import photo_uri

@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from phytolab import files
-from phytolab.wording import FILTERS
+from phytolab.output import files
+from phytolab.output.wording import FILTERS
 
 BEGIN = "\\begin{document}"
 ESCAPES = str.maketrans(

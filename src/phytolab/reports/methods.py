@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from phytolab.evaluation.sweeps.comparisons import describe_test
+from phytolab.evaluation.sweeps.configurations import Result
+from phytolab.evaluation.sweeps.ranking import Ranking
 from phytolab.models.names import network_name
 from phytolab.models.stages import intact_stages, is_plain_cut, read_stages
-from phytolab.reports.comparisons import describe_test
-from phytolab.reports.configurations import Result
-from phytolab.reports.ranking import Ranking
-from phytolab.wording import counted
+from phytolab.output.wording import counted
 
 Config = dict[str, Any]
 

@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from phytolab.data.decode import Photo, decode, resize
 from phytolab.errors import UserError
+from phytolab.evaluation.predictions import Predictions
 from phytolab.models.checkpoint import Model, load_model
 from phytolab.models.network import Network
 from phytolab.reports.pages import photo_uri
-from phytolab.reports.predictions import Predictions
 from phytolab.runs import Run
 
 MOST_MISTAKES = 12

@@ -10,8 +10,8 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from phytolab import files
-from phytolab.wording import FILTERS
+from phytolab.output import files
+from phytolab.output.wording import FILTERS
 
 JPEG_QUALITY = 80
 PAGE_OPENING = "<!doctype html>.* · phytolab</title>"  # tells one of these pages from a user's own

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from phytolab import terminal
+from phytolab.deploy.costs import any_at_work
 from phytolab.errors import UserError
-from phytolab.reports.costs import any_at_work
-from phytolab.reports.ranking import Budget
+from phytolab.evaluation.sweeps.ranking import Budget
+from phytolab.output import terminal
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import Summary, show_ranking, summarise
 from phytolab.runs import Run, find_runs

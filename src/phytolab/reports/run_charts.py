@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from phytolab.evaluation.calibration import uncalibrated
 from phytolab.evaluation.metrics import calibration_error, ratio, reliability
+from phytolab.evaluation.predictions import Predictions
 from phytolab.reports.charts import GREEN, GREY, ORANGE, PALETTE, chart, heat_map, shortened
-from phytolab.reports.predictions import Predictions
 
 MOST_COUNTED_CLASSES = 12
 CURVE_POINTS = 120

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from phytolab.deploy.costs import cost_of
+from phytolab.evaluation.predictions import SCORE_NAMES, Predictions
+from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.reports import run_charts
 from phytolab.reports.charts import chart_uri
-from phytolab.reports.configurations import Result
-from phytolab.reports.costs import cost_of
 from phytolab.reports.methods import describe_protocol, describe_run
 from phytolab.reports.pages import write_page
-from phytolab.reports.predictions import SCORE_NAMES, Predictions
 from phytolab.runs import Run
 
 

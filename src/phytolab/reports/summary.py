@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from phytolab import files, terminal
-from phytolab.destinations import require_folder, require_outside
+from phytolab.deploy.costs import any_at_work, cost_of
+from phytolab.evaluation.predictions import SCORE_NAMES, Predictions
+from phytolab.evaluation.sweeps.comparisons import describe_test
+from phytolab.evaluation.sweeps.configurations import LeftOut, pool
+from phytolab.evaluation.sweeps.ranking import Budget, Entry, Ranking, rank
+from phytolab.output import files, terminal
+from phytolab.output.destinations import require_folder, require_outside
+from phytolab.output.wording import counted, number, points
 from phytolab.reports.charts import chart_bytes
-from phytolab.reports.comparisons import describe_test
-from phytolab.reports.configurations import LeftOut, pool
-from phytolab.reports.costs import any_at_work, cost_of
 from phytolab.reports.latex import write_latex
 from phytolab.reports.methods import describe_protocol, describe_ranking
 from phytolab.reports.pages import PAGE_OPENING, data_uri, write_page
-from phytolab.reports.predictions import SCORE_NAMES, Predictions
-from phytolab.reports.ranking import Budget, Entry, Ranking, rank
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary_charts import CHART_NAMES, Chart, ranking_charts, winner_charts
 from phytolab.reports.summary_tables import write_tables
 from phytolab.runs import Run
-from phytolab.wording import counted, number, points
 
 FIGURES = "summary-figures"
 OWN_FIGURE = re.compile(rf"\d+-({'|'.join(CHART_NAMES)})\.(svg|pdf)")

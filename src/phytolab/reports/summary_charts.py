@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.sweeps.configurations import Configuration, varying_keys
+from phytolab.evaluation.sweeps.ranking import COSTS, Ranking
+from phytolab.output.wording import points
 from phytolab.reports.charts import GREEN, GREY, ORANGE, chart, heat_map, shortened
-from phytolab.reports.configurations import Configuration, varying_keys
-from phytolab.reports.predictions import Predictions
-from phytolab.reports.ranking import COSTS, Ranking
 from phytolab.reports.run_charts import confusion_chart, roc_chart
-from phytolab.wording import points
 
 CHART_NAMES = ("scores", "grid", *COSTS.values(), "confusion", "roc")
 MOST_ROWS = 20

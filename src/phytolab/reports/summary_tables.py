@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from phytolab import files
-from phytolab.reports.configurations import Configuration, LeftOut, Result, figure, varying_keys
-from phytolab.reports.predictions import SCORE_NAMES
-from phytolab.reports.ranking import COSTS, Entry, Ranking
+from phytolab.evaluation.predictions import SCORE_NAMES
+from phytolab.evaluation.sweeps.configurations import Configuration, LeftOut, Result, figure, varying_keys
+from phytolab.evaluation.sweeps.ranking import COSTS, Entry, Ranking
+from phytolab.output import files
 
 Row = dict[str, Any]
 

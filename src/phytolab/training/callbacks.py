@@ -9,9 +9,9 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 from torch import Tensor
 
-from phytolab import terminal
 from phytolab.models.checkpoint import FORMAT, write_tensors
 from phytolab.models.folding import learned_state
+from phytolab.output import terminal
 from phytolab.runs import Run
 
 

@@ -12,8 +12,6 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.loggers import Logger
 from torch.multiprocessing.spawn import ProcessException
 
-from phytolab import files
-from phytolab.data.datamodule import PhotoData, Pictures, in_order
 from phytolab.data.parts import Parts
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError, cause_of
@@ -23,10 +21,12 @@ from phytolab.models.builder import build
 from phytolab.models.checkpoint import FORMAT, Model, read_tensors
 from phytolab.models.folding import for_inference, with_frozen_norms_folded
 from phytolab.models.network import INFERENCE_BATCH, infer
+from phytolab.output import files
 from phytolab.runs import Run
 from phytolab.training import hardware
 from phytolab.training.callbacks import Keeper, ProgressBar, WholeCheckpoints
 from phytolab.training.classifier import Classifier
+from phytolab.training.datamodule import PhotoData, Pictures, in_order
 from phytolab.training.recipe import Recipe
 
 

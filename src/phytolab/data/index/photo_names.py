@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 
-from phytolab.data.listing import tidy
+from phytolab.data.index.listing import tidy
 
 
 class PhotoNames:

@@ -18,8 +18,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from phytolab.config.overrides import PATH_KEYS, dotted_keys, key_of, literal, quoted
 from phytolab.errors import UserError, did_you_mean
-from phytolab.jobs.overrides import PATH_KEYS, dotted_keys, key_of, literal, quoted
 from phytolab.runs import Run
 
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}

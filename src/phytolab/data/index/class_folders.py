@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from phytolab.data.listing import Entry, Listing, Part, class_key, name_parts, part_named, some
-from phytolab.data.sheets import TABLE_SUFFIXES
-from phytolab.data.walk import contents
+from phytolab.data.index.listing import Entry, Listing, Part, class_key, name_parts, part_named, some
+from phytolab.data.index.sheets import TABLE_SUFFIXES
+from phytolab.data.index.walk import contents
 from phytolab.errors import UserError
 
 _CONTAINERS = {"images", "imgs", "photos"}

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from phytolab.data.class_folders import read_folders
-from phytolab.data.label_tables import read_table
-from phytolab.data.listing import PARTS, Columns, Entry, Listing, Part, class_key, some, tidy
-from phytolab.data.walk import photos_under
+from phytolab.data.index.class_folders import read_folders
+from phytolab.data.index.label_tables import read_table
+from phytolab.data.index.listing import PARTS, Columns, Entry, Listing, Part, class_key, some, tidy
+from phytolab.data.index.walk import photos_under
 from phytolab.errors import UserError
 
 MAX_CLASSES = 2_000

@@ -9,13 +9,13 @@ import wandb
 import wandb_workspaces.reports.v2.interface as panels
 import wandb_workspaces.workspaces as views
 
-from phytolab import files, terminal
+from phytolab.config.schema import LoggerSettings, check
 from phytolab.data.cache import digest
 from phytolab.errors import UserError
-from phytolab.jobs import tracking
-from phytolab.jobs.settings import LoggerSettings, check
+from phytolab.output import files, terminal
 from phytolab.reports.summary import FIGURES, summarise
 from phytolab.runs import Run, find_runs
+from phytolab.tracking import wandb_runs
 
 CURVES = ("train_loss", "val_loss", "train_accuracy", "val_accuracy", "val_macro_f1", "lr")
 RANKING = "sweep/ranking"
@@ -32,10 +32,10 @@ def dashboard(sweep: Path) -> None:
     settings = _destination(logged)
     summarise(runs, sweep)  # latency is measured here, once the jobs are over
     group = _groups(logged)[0]
-    with tracking.start(settings, sweep, id=digest(group)[:12], group=group, job_type="summary") as session:
+    with wandb_runs.start(settings, sweep, id=digest(group)[:12], group=group, job_type="summary") as session:
         _log_summary(session, sweep)
         online, entity = session.settings.mode == "online", session.entity
-    tracking.show_sync(sweep)
+    wandb_runs.show_sync(sweep)
     if not online:
         raise UserError(
             "A workspace cannot be made offline. Run `wandb login`, unset WANDB_MODE, and try again."
@@ -51,7 +51,7 @@ def workspace(runs: Sequence[Run], entity: str, project: str) -> views.Workspace
     """Nothing is sent until it is saved."""
     statuses, groups = [run.status for run in runs], _groups(runs)
     swept = dict.fromkeys(key for status in statuses for key in status["swept"])
-    parts = sorted({tracking.scored_part(run.metrics) for run in runs})
+    parts = sorted({wandb_runs.scored_part(run.metrics) for run in runs})
     trained = any(status["kind"] == "train" for status in statuses)
     sections: dict[str, list[Any]] = {
         "Configurations": [_against_latency(), _parallel_coordinates(list(swept)), _table(RANKING)],
@@ -81,7 +81,7 @@ def _curve(name: str) -> panels.LinePlot:
 
 def _parallel_coordinates(swept: Sequence[str]) -> panels.ParallelCoordinatesPlot:
     column = panels.ParallelCoordinatesPlotColumn
-    settings = [column(panels.Config(f"swept.{tracking.axis_name(key)}"), key) for key in swept]
+    settings = [column(panels.Config(f"swept.{wandb_runs.axis_name(key)}"), key) for key in swept]
     results = [column(panels.SummaryMetric(name)) for name in ("parameters", "validation/accuracy")]
     return panels.ParallelCoordinatesPlot(
         columns=settings + results, title="Settings and validation accuracy"

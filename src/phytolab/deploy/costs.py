@@ -5,7 +5,6 @@ import os
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,18 +12,11 @@ from filelock import FileLock, Timeout
 
 from phytolab.data.cache import cached, entry_path
 from phytolab.errors import UserError
-from phytolab.reports.configurations import Result
+from phytolab.evaluation.sweeps.configurations import Result
+from phytolab.evaluation.sweeps.ranking import Cost
 from phytolab.runs import Run
 
 BYTES_PER_PARAMETER = 4
-
-
-@dataclass(frozen=True)
-class Cost:
-    parameters: int
-    multiply_adds: int
-    megabytes: float
-    latency_ms: float  # NaN where it could not be measured
 
 
 def cost_of(result: Result, machine_is_busy: bool = False) -> Cost:

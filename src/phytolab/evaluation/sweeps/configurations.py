@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from phytolab.errors import UserError
+from phytolab.evaluation.predictions import Predictions
 from phytolab.evaluation.statistics import Estimate, Interval, accuracy_interval, over_folds
 from phytolab.models.names import network_name
-from phytolab.reports.predictions import Predictions
 from phytolab.runs import Run, holds_out
 
 # Keys that say on what, where and how often a configuration runs, and not what it is.

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from phytolab.data.listing import Columns, class_key, part_named, some
-from phytolab.data.photo_names import PhotoNames
-from phytolab.data.sheets import Row
-from phytolab.data.walk import PHOTO_SUFFIXES
+from phytolab.data.index.listing import Columns, class_key, part_named, some
+from phytolab.data.index.photo_names import PhotoNames
+from phytolab.data.index.sheets import Row
+from phytolab.data.index.walk import PHOTO_SUFFIXES
 from phytolab.errors import UserError, did_you_mean
 
 _HEADERS = {

@@ -13,8 +13,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from phytolab.data.cache import cached
-from phytolab.data.copies import VERSION, find_copies
-from phytolab.data.names import crops_of_one_shot, roboflow_copies
+from phytolab.data.grouping.copies import VERSION, find_copies
+from phytolab.data.grouping.names import crops_of_one_shot, roboflow_copies
 from phytolab.data.survey import Survey
 
 BURST_SECONDS = 10

@@ -6,13 +6,13 @@ from typing import Literal
 
 import pandas as pd
 
-from phytolab.data.leaks import Leaks, find_leaks, under_two_labels
-from phytolab.data.listing import some
+from phytolab.audits.leaks import Leaks, find_leaks, under_two_labels
+from phytolab.audits.shortcuts import BORDER, CAMERA, DAY, SIZE, UNKNOWN, Shortcut, find_shortcuts
+from phytolab.audits.stamps import Stamp
+from phytolab.data.index.listing import some
 from phytolab.data.photo_set import PhotoSet
-from phytolab.data.shortcuts import BORDER, CAMERA, DAY, SIZE, UNKNOWN, Shortcut, find_shortcuts
 from phytolab.data.skipped import MAX_UNREADABLE_SHARE, too_many_unreadable
-from phytolab.data.stamps import Stamp
-from phytolab.wording import percent
+from phytolab.output.wording import percent
 
 FEW_GROUPS = 10
 IMBALANCE = 5

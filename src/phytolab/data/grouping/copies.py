@@ -11,10 +11,10 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
-from phytolab.data.landmarks import Landmarks, find_landmarks, rough_warp
-from phytolab.data.overlay import grey, same_picture
+from phytolab.data.grouping.landmarks import Landmarks, find_landmarks, rough_warp
+from phytolab.data.grouping.overlay import grey, same_picture
+from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
-from phytolab.terminal import track
 
 # Part of the cache key: raise it with any change here, in `landmarks` or in `overlay`.
 VERSION = 3

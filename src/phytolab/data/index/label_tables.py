@@ -7,10 +7,20 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from phytolab.data.listing import Columns, Entry, Listing, Part, class_key, name_parts, part_named, some, tidy
-from phytolab.data.photo_names import PhotoNames
-from phytolab.data.sheets import Row, read_rows
-from phytolab.data.table_columns import Reading, mark, understand
+from phytolab.data.index.listing import (
+    Columns,
+    Entry,
+    Listing,
+    Part,
+    class_key,
+    name_parts,
+    part_named,
+    some,
+    tidy,
+)
+from phytolab.data.index.photo_names import PhotoNames
+from phytolab.data.index.sheets import Row, read_rows
+from phytolab.data.index.table_columns import Reading, mark, understand
 from phytolab.errors import UserError
 
 _FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,9})(?:[.,]0+)?(?:e\+00)?", re.IGNORECASE)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from phytolab.data.listing import PARTS
+from phytolab.data.index.listing import PARTS
 
 
 @dataclass(frozen=True)

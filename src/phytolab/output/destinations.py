@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from phytolab import files
-from phytolab.checksums import CHECKSUMS, is_recorded, write_checksums
 from phytolab.errors import UserError
+from phytolab.output import files
+from phytolab.output.checksums import CHECKSUMS, is_recorded, write_checksums
 
 OPENING_LENGTH = 4096
 

@@ -11,9 +11,9 @@ from typing import Any, Self
 
 from pytorch_lightning.loggers import WandbLogger
 
-from phytolab import terminal
+from phytolab.config.schema import LoggerSettings
 from phytolab.data.cache import digest
-from phytolab.jobs.settings import LoggerSettings
+from phytolab.output import terminal
 from phytolab.runs import Run, holds_out, reported_scores
 
 CONNECT_SECONDS = 20

@@ -8,12 +8,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from phytolab.errors import UserError
-from phytolab.reports.comparisons import SENTENCES, Comparison, compare
-from phytolab.reports.configurations import Configuration, Result
-from phytolab.reports.costs import Cost
-from phytolab.wording import counted, percent, points
+from phytolab.evaluation.sweeps.comparisons import SENTENCES, Comparison, compare
+from phytolab.evaluation.sweeps.configurations import Configuration, Result
+from phytolab.output.wording import counted, percent, points
 
 COSTS = {"latency_ms": "latency", "megabytes": "size"}
+
+
+@dataclass(frozen=True)
+class Cost:
+    parameters: int
+    multiply_adds: int
+    megabytes: float
+    latency_ms: float  # NaN where it could not be measured
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from phytolab.data.listing import some
+from phytolab.data.index.listing import some
 from phytolab.errors import UserError
-from phytolab.files import from_cell
+from phytolab.output.files import from_cell
 
 MAX_TABLE_BYTES = 100_000_000
 MAX_CELLS = 20_000_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from phytolab.evaluation.statistics import ALPHA, Estimate, difference_on_one_split, holm
-from phytolab.reports.configurations import Configuration
+from phytolab.evaluation.sweeps.configurations import Configuration
 
 NOISE, BETTER, WORSE, UNCONFIRMED = "within the noise", "better", "worse", "unconfirmed"
 SENTENCES = {

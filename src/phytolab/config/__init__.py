@@ -1,0 +1,1 @@
+"""Hydra: from a command line to typed settings, and a run's identity."""

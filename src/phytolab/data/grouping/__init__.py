@@ -1,0 +1,1 @@
+"""Which photos are related: copies, crops and bursts."""

@@ -1,0 +1,1 @@
+"""Many runs pooled into configurations, which are ranked and compared."""

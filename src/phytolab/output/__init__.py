@@ -1,0 +1,1 @@
+"""Writing files, and writing to the terminal."""
