@@ -68,7 +68,9 @@ def folder(run: Path, bundle: Path, photos: Path, count: int = 100) -> None:
     def plain_loop() -> None:
         for path in paths:
             image = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
-            pixels = np.array(image.resize((model.preprocess.size,) * 2, Image.Resampling.BILINEAR))
+            pixels = np.array(
+                image.resize(model.description.preprocess.shape[::-1], Image.Resampling.BILINEAR)
+            )
             model.network(torch.tensor(pixels)[None]).softmax(dim=1)
 
     with tempfile.TemporaryDirectory() as scratch:

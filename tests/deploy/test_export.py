@@ -30,7 +30,7 @@ def wrong_graph(trained):
     """The graph of the trained network with its classes in another order."""
     model = load_model(trained.checkpoint)
     model.network.head.weight.data = model.network.head.weight.data.roll(1, 0)
-    return graphs.float_graph(model.network, model.preprocess.size)
+    return graphs.float_graph(model.network, model.description.preprocess.size)
 
 
 def test_a_float_bundle_of_a_fused_run_gives_its_predictions_and_verdicts(

@@ -12,7 +12,8 @@ from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
 from phytolab.data.preprocess import Preprocess
 from phytolab.deploy.site import PAGE
 from phytolab.evaluation.calibration import softmax
-from phytolab.evaluation.verdicts import VERDICTS, fit_verdicts
+from phytolab.evaluation.verdicts import fit_verdicts
+from phytolab.models.verdicts import VERDICTS
 
 LOAD_PIXELS = """async ([content, preprocess, decoding]) => {
     const { loadPixels } = await import("./web/photo.js");
@@ -47,12 +48,12 @@ def picture():
 
 
 def test_resize_and_median_are_exact(error, picture):
-    for preprocess in (Preprocess(64), Preprocess(97, median=5), Preprocess(130)):
+    for preprocess in (Preprocess(64), Preprocess(97, median=5), Preprocess((40, 130), median=3)):
         assert error(picture.reduce(3), "photo.png", preprocess).max() == 0
 
 
 def test_clahe_is_within_rounding_also_where_the_tiles_do_not_divide_the_picture(error, picture):
-    for size in (128, 100):
+    for size in (128, 100, (64, 100), (128, 64)):
         gaps = error(picture, "photo.png", Preprocess(size, median=5, clahe_clip=2, clahe_tiles=8))
         assert gaps.mean() < 0.2
         assert gaps.max() <= 3

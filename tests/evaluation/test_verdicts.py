@@ -3,7 +3,8 @@ import pytest
 from sklearn.decomposition import PCA
 
 from phytolab.evaluation import verdicts as module
-from phytolab.evaluation.verdicts import Verdicts, fit_verdicts
+from phytolab.evaluation.verdicts import fit_verdicts
+from phytolab.models.verdicts import Verdicts
 
 WIDTH = 160
 CENTRES = np.random.default_rng(0).random((3, WIDTH))

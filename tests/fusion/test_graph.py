@@ -6,8 +6,9 @@ import pytest
 
 from phytolab.errors import UserError
 from phytolab.fusion.graph import to_onnx
-from phytolab.fusion.head import FORMAT, FusedHead, pack
+from phytolab.fusion.head import FusedHead
 from phytolab.fusion.pipeline import build_pipeline, fit_calibrated
+from phytolab.models.description import FUSION_FORMAT, Description, Fusion
 
 HANDCRAFTED = 4
 QUICK_SUM = ("fusion=sum", "fusion.steps=40", "fusion.width=16")
@@ -18,7 +19,7 @@ XGBOOST = ("classifier=xgboost", "classifier.n_estimators=10", "classifier.colsa
 def stored(pipeline, handcrafted=HANDCRAFTED):
     graph = to_onnx(pipeline, handcrafted)
     onnx.checker.check_model(graph, full_check=True)
-    return FusedHead(pack({}, True, graph))
+    return FusedHead(Fusion({}, True, graph))
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -71,4 +72,4 @@ def test_a_parameter_that_gives_no_head_is_refused(overrides, message, fusion_se
 
 def test_a_head_from_a_newer_release_is_refused():
     with pytest.raises(UserError, match="Upgrade phytolab"):
-        FusedHead({"format": FORMAT + 1})
+        Description.read({"fused": {"format": FUSION_FORMAT + 1}}, {}, b"", b"")

@@ -5,11 +5,13 @@ import pytest
 import torch
 
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.target import Target
 from phytolab.errors import UserError
 from phytolab.fusion.handcrafted import texture
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import Model, save_model
+from phytolab.models.description import Description
 from phytolab.models.dspp import Deform
 from phytolab.reports.insight import feature_ladder, offset_arrows
 from phytolab.runs import Run
@@ -29,7 +31,7 @@ def test_each_levels_arrows_are_its_offsets_over_the_whole_photo(trained, tmp_pa
     _, deform = (module for module in network.modules() if isinstance(module, Deform))
     deform.offsets.bias.data = torch.tensor([0.5, -1.0])
     run = Run(shutil.copytree(trained.folder, tmp_path / "run"))
-    save_model(run.checkpoint, Model(network, architecture, ("a", "b"), Preprocess(64)))
+    save_model(run.checkpoint, Model(network, architecture, Description(Target(("a", "b")), Preprocess(64))))
 
     plain, moved = offset_arrows(run, classes=1).axes
 

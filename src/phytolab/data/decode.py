@@ -14,6 +14,8 @@ from PIL.ExifTags import IFD, Base
 
 from phytolab.errors import UserError
 
+Size = int | tuple[int, int]  # the side of a square, or height and width
+
 MAX_PIXELS = 250_000_000
 DRAFT_FLOOR = 224
 BACKGROUND = "white"
@@ -58,20 +60,25 @@ class Photo:
     camera: str
 
 
-def decode(path: Path, size: int) -> Photo:
+def sides(size: Size) -> tuple[int, int]:
+    """Height and width."""
+    return (size, size) if isinstance(size, int) else size
+
+
+def decode(path: Path, size: Size) -> Photo:
     """Read a photo by its content. A JPEG is reduced while decoding, as far as `size` allows."""
     try:
         with _open(path) as image:
-            return _read(image, path.name, max(size, DRAFT_FLOOR))
+            return _read(image, path.name, max(*sides(size), DRAFT_FLOOR))
     except Unreadable:
         raise
     except Exception as error:  # each codec has its own exceptions for a damaged file
         raise Unreadable(_cause(path, error)) from error
 
 
-def resize(image: Image.Image, size: int) -> NDArray[np.uint8]:
-    """The one resize of training, evaluation and prediction: the whole photo, squashed to a square."""
-    return np.array(image.resize((size, size), Image.Resampling.BILINEAR))
+def resize(image: Image.Image, size: Size) -> NDArray[np.uint8]:
+    """The one resize of training, evaluation and prediction: the whole photo, squashed to the size."""
+    return np.array(image.resize(sides(size)[::-1], Image.Resampling.BILINEAR))
 
 
 def has_photo_header(path: Path) -> bool:

@@ -6,17 +6,26 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from phytolab.data.decode import Photo, decode, resize
+from phytolab.data.decode import Photo, Size, decode, resize, sides
 
 
 @dataclass(frozen=True)
 class Preprocess:
-    """Resize to a square, then the median filter, then CLAHE. Zero turns a filter off."""
+    """Resize, then the median filter, then CLAHE. Zero turns a filter off."""
 
-    size: int
+    size: Size
     median: int = 0
     clahe_clip: float = 0
     clahe_tiles: int = 0
+
+    def __post_init__(self) -> None:
+        """One spelling for each size: a stored pair is a list, and a square is its side."""
+        height, width = self.shape
+        object.__setattr__(self, "size", height if height == width else (height, width))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return sides(self.size)
 
     def apply(self, photo: Photo) -> NDArray[np.uint8]:
         pixels = resize(photo.image, self.size)

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from phytolab.data.cache import cached, digest, entry_path
-from phytolab.data.decode import DRAFT_FLOOR, Unreadable, decode
+from phytolab.data.decode import DRAFT_FLOOR, Size, Unreadable, decode, sides
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
 from phytolab.output.terminal import track
@@ -38,7 +38,7 @@ class Pixels:
 
     key: str
     file: Path
-    size: int
+    size: Size
 
     def __post_init__(self) -> None:
         _ = self._opened
@@ -84,7 +84,7 @@ def read_photos(
         def build(folder: Path) -> None:
             file = folder / "pixels"
             # Up to this size the decode is the survey's own, so groups do not depend on the model.
-            if preprocess.size <= DRAFT_FLOOR and not entry_path("survey", survey_key).is_dir():
+            if max(preprocess.shape) <= DRAFT_FLOOR and not entry_path("survey", survey_key).is_dir():
                 survey(also=(preprocess, file))
             if not file.exists():
                 _write_pixels(root, _read_facts(survey(), paths), preprocess, file)
@@ -153,8 +153,8 @@ def _write_pixels(root: Path, facts: pd.DataFrame, preprocess: Preprocess, file:
 
 
 def _black(preprocess: Preprocess) -> NDArray[np.uint8]:
-    return np.zeros((preprocess.size, preprocess.size, 3), np.uint8)
+    return np.zeros((*preprocess.shape, 3), np.uint8)
 
 
-def _map(file: Path | BinaryIO, size: int) -> NDArray[np.uint8]:
-    return np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, size, size, 3)
+def _map(file: Path | BinaryIO, size: Size) -> NDArray[np.uint8]:
+    return np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, *sides(size), 3)

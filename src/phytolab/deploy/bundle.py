@@ -1,35 +1,30 @@
 """The bundle folder: the one place that knows its files."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
-from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
-from phytolab.evaluation.verdicts import Verdicts
+from phytolab.models.description import Description
 from phytolab.output import files
 from phytolab.output.checksums import CHECKSUMS, is_recorded
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks the target and the fingerprints, and its photos are square
 MANIFEST = "bundle.json"
 NETWORK = "model.onnx"
 HEAD = "head.onnx"
 VERDICTS = "verdicts.json"
+FINGERPRINTS = "fingerprints.bin"
 CARD = "MODEL_CARD.md"
-FILES = (MANIFEST, NETWORK, HEAD, VERDICTS, CARD)
+FILES = (MANIFEST, NETWORK, HEAD, VERDICTS, FINGERPRINTS, CARD)
 
 
 @dataclass(frozen=True)
 class Bundle:
-    classes: tuple[str, ...]
-    preprocess: Preprocess
-    temperature: float
-    verdicts: Verdicts
+    description: Description
     precision: str
     network: bytes | None  # None for a head on handcrafted features alone
-    fused: dict[str, Any] | None
 
 
 def is_bundle(folder: Path) -> bool:
@@ -39,21 +34,22 @@ def is_bundle(folder: Path) -> bool:
 
 def write_bundle(folder: Path, bundle: Bundle) -> None:
     """All but the card and the checksums, which come last."""
+    description = bundle.description
+    assert description.verdicts
     manifest = {
         "format": FORMAT,
-        "classes": bundle.classes,
-        "preprocess": asdict(bundle.preprocess),
+        **description.header(),
         "decoding": {"draft_floor": DRAFT_FLOOR, "background": BACKGROUND},
-        "temperature": bundle.temperature,
         "precision": bundle.precision,
-        "fused": bundle.fused and {key: value for key, value in bundle.fused.items() if key != "onnx"},
+        "fingerprints": bool(description.fingerprints),
     }
     # By way of text, a float32 is written with the digits that it has and no more.
-    arrays = {name: a.astype(str).astype(float).tolist() for name, a in bundle.verdicts.arrays().items()}
+    arrays = {name: a.astype(str).astype(float).tolist() for name, a in description.verdicts.arrays().items()}
     parts = {
         MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False).encode() + b"\n",
         NETWORK: bundle.network,
-        HEAD: bundle.fused and bundle.fused["onnx"],
+        HEAD: description.fusion and description.fusion.graph,
+        FINGERPRINTS: description.fingerprints,
         VERDICTS: json.dumps(arrays, separators=(",", ":")).encode(),
     }
     for name, content in parts.items():
@@ -66,17 +62,15 @@ def read_bundle(folder: Path) -> Bundle:
         # The version comes first, since a newer format may keep its checksums in another way.
         manifest = json.loads((folder / MANIFEST).read_bytes())
         files.require_format(manifest["format"], FORMAT, f"The bundle {folder}")
-        fused = manifest["fused"]
         _read_checked(folder, MANIFEST)
-        return Bundle(
-            classes=tuple(manifest["classes"]),
-            preprocess=Preprocess(**manifest["preprocess"]),
-            temperature=manifest["temperature"],
-            verdicts=Verdicts.from_arrays(json.loads(_read_checked(folder, VERDICTS))),
-            precision=manifest["precision"],
-            network=_read_checked(folder, NETWORK) if not fused or fused["features"]["deep"] else None,
-            fused=fused and fused | {"onnx": _read_checked(folder, HEAD)},
+        description = Description.read(
+            manifest,
+            json.loads(_read_checked(folder, VERDICTS)),
+            _read_checked(folder, HEAD) if manifest["fused"] else b"",
+            _read_checked(folder, FINGERPRINTS) if manifest.get("fingerprints") else b"",
         )
+        network = _read_checked(folder, NETWORK) if description.uses_network else None
+        return Bundle(description, manifest["precision"], network)
     except OSError as error:
         raise _damaged(folder, f"{Path(error.filename).name} cannot be read ({error.strerror})") from error
     except (ValueError, KeyError, TypeError) as error:

@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 
 from phytolab.deploy.comparison import Comparison
-from phytolab.evaluation.verdicts import FAMILIAR_SHARE, Verdicts, tally
+from phytolab.evaluation.verdicts import FAMILIAR_SHARE, tally
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
 from phytolab.output.wording import FILTERS
@@ -39,14 +39,15 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
     held_out = holds_out(metrics)
     table = run.predictions if held_out else run.validation
     card = environment.get_template("card.md").render(
-        model=model,
+        model=model.description,
+        pretrained=model.architecture.pretrained,
         network=network_name(model.architecture.model_dump()),
         status=run.status,
         metrics=metrics,
         held_out=held_out,
         scores=reported_scores(metrics),
         counts=pd.crosstab(split["label"], split["role"]).to_dict("index"),
-        verdicts=Verdicts.from_arrays(model.verdicts),
+        verdicts=model.description.verdicts,
         familiar_share=FAMILIAR_SHARE,
         by_verdict=[] if table is None else tally(table["verdict"], table["label"] == table["predicted"]),
         trials=trials,

@@ -55,13 +55,13 @@ def _measure_ms(checkpoint: Path) -> float:
     from phytolab.models.folding import for_inference
 
     model = load_model(checkpoint)
-    network, size = for_inference(model.network), model.preprocess.size
-    if model.fused is None:
+    network, size = for_inference(model.network), model.description.preprocess.size
+    if model.description.fusion is None:
         return latency_ms(network, size)
 
     from phytolab.fusion.head import FusedHead
 
-    head = FusedHead(model.fused)
+    head = FusedHead(model.description.fusion)
     return latency_ms(
         lambda photo: head.infer(photo.numpy(), network.embed(photo).numpy() if head.uses_network else None),
         size,

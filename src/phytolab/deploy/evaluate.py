@@ -16,7 +16,7 @@ from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError, did_you_mean
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.metrics import score
-from phytolab.evaluation.verdicts import UNFAMILIAR, VERDICTS
+from phytolab.models.verdicts import UNFAMILIAR, VERDICTS
 from phytolab.output import files
 from phytolab.output.destinations import require_outside, whole_folder
 from phytolab.output.terminal import say, show_table, track, warn

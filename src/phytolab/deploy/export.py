@@ -18,7 +18,6 @@ from phytolab.deploy.card import Trial, write_card
 from phytolab.deploy.comparison import compare
 from phytolab.deploy.predictor import BATCH, Pixels, Prediction, Predictor
 from phytolab.errors import UserError
-from phytolab.evaluation.verdicts import Verdicts
 from phytolab.models.checkpoint import Model, load_model
 from phytolab.output.checksums import write_checksums
 from phytolab.output.destinations import require_outside, whole_folder
@@ -52,9 +51,9 @@ def export(
     with whole_folder(out, (*bundles.FILES, *site.FILES)) as folder:
         model = load_model(source.checkpoint)
         if web:
-            site.require_servable(model.fused)
+            site.require_servable(model.description.fusion)
         runtime = site.find_runtime() if web else None
-        training, validation = _samples(source, root, model.preprocess)
+        training, validation = _samples(source, root, model.description.preprocess)
         trials = _write_best(folder, model, precision, training, validation)
         write_card(folder / bundles.CARD, source, model, trials)
         if runtime:
@@ -97,10 +96,10 @@ def _write_best(
 
 
 def _float_bundle(model: Model) -> Bundle:
-    uses_network = not model.fused or model.fused["features"]["deep"]
-    network = graphs.float_graph(model.network, model.preprocess.size) if uses_network else None
-    verdicts = Verdicts.from_arrays(model.verdicts)
-    return Bundle(model.classes, model.preprocess, model.temperature, verdicts, "float", network, model.fused)
+    description = model.description
+    size = description.preprocess.size
+    network = graphs.float_graph(model.network, size) if description.uses_network else None
+    return Bundle(description, "float", network)
 
 
 def _candidates(plain: Bundle, wanted: Precision, training: _Sample) -> Iterator[Bundle]:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
+from phytolab.data.decode import Size, sides
 from phytolab.errors import UserError
 from phytolab.models.folding import for_inference
 from phytolab.models.network import Network
@@ -36,16 +37,17 @@ class _WithEmbeddings(torch.nn.Module):
         return self.network.head(embeddings), embeddings
 
 
-def float_graph(network: Network, size: int) -> bytes:
+def float_graph(network: Network, size: Size) -> bytes:
     """From the uint8 `pixels` of one photo to its `logits` and `embeddings`."""
     network = for_inference(network)  # the exporter folds no batch norm whose weights several views share
     # Broadcast three values at a time, normalising would take a third of a small network's time.
-    network.mean, network.std = network.mean.repeat(size, 1), network.std.repeat(size, 1)
+    height, width = sides(size)
+    network.mean, network.std = network.mean.repeat(width, 1), network.std.repeat(width, 1)
     try:
         with _quiet():
             program = torch.onnx.export(
                 _WithEmbeddings(network).eval(),
-                (torch.zeros(1, size, size, 3, dtype=torch.uint8),),
+                (torch.zeros(1, height, width, 3, dtype=torch.uint8),),
                 input_names=["pixels"],
                 output_names=["logits", "embeddings"],
                 opset_version=OPSET,

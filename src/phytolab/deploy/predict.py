@@ -9,7 +9,7 @@ from phytolab.data.index.listing import some
 from phytolab.data.index.walk import find_photos
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError
-from phytolab.evaluation.verdicts import VERDICTS
+from phytolab.models.verdicts import VERDICTS
 from phytolab.output import files
 from phytolab.output.destinations import require_outside, require_own
 from phytolab.output.terminal import say, track, warn

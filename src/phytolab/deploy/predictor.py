@@ -1,12 +1,12 @@
 """One way to predict, for runs, checkpoints and bundles alike. Only runs and checkpoints need torch."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from phytolab.data.preprocess import Preprocess
 from phytolab.deploy.bundle import Bundle, is_bundle, read_bundle
 from phytolab.errors import UserError
 from phytolab.evaluation.calibration import softmax
-from phytolab.evaluation.verdicts import Verdicts
+from phytolab.models.description import Description, Fusion
 from phytolab.models.onnx_session import open_session
 from phytolab.parallel import in_threads
 
@@ -39,11 +39,16 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Predictor:
-    classes: tuple[str, ...]
-    preprocess: Preprocess
-    temperature: float
-    verdicts: Verdicts
+    description: Description
     infer: Infer
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.description.classes
+
+    @property
+    def preprocess(self) -> Preprocess:
+        return self.description.preprocess
 
     @classmethod
     def load(cls, model: str | os.PathLike[str]) -> Self:
@@ -69,18 +74,16 @@ class Predictor:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
-        infer = _with_head(_onnx_network(bundle.network) if bundle.network else None, bundle.fused)
-        return cls(bundle.classes, bundle.preprocess, bundle.temperature, bundle.verdicts, infer)
+        network = _onnx_network(bundle.network) if bundle.network else None
+        return cls(bundle.description, _with_head(network, bundle.description.fusion))
 
     @classmethod
     def from_model(cls, model: "Model") -> Self:
         from phytolab.models.folding import for_inference
         from phytolab.models.network import infer
 
-        verdicts = Verdicts.from_arrays(model.verdicts)
-        network = for_inference(model.network)
-        run = _with_head(lambda pixels: infer(network, pixels), model.fused)
-        return cls(tuple(model.classes), model.preprocess, model.temperature, verdicts, run)
+        network, description = for_inference(model.network), model.description
+        return cls(description, _with_head(lambda pixels: infer(network, pixels), description.fusion))
 
     def predict(self, photo: str | os.PathLike[str]) -> Prediction:
         """Raises `Unreadable`, whose text is the cause, if the file is not a whole photo."""
@@ -98,10 +101,11 @@ class Predictor:
                 yield path, pixels if isinstance(pixels, Unreadable) else next(predictions)
 
     def predict_pixels(self, pixels: Pixels) -> list[Prediction]:
-        """For preprocessed photos, of shape (photos, size, size, 3)."""
+        """For preprocessed photos, of shape (photos, height, width, 3)."""
+        assert self.description.verdicts
         logits, embeddings = self.infer(pixels)
-        probabilities = softmax(logits, self.temperature)
-        verdicts = self.verdicts.judge(embeddings, probabilities).tolist()
+        probabilities = softmax(logits, self.description.temperature)
+        verdicts = self.description.verdicts.judge(embeddings, probabilities).tolist()
         return [
             Prediction(
                 self.classes[np.argmax(row)], max(row), verdict, dict(zip(self.classes, row, strict=True))
@@ -128,10 +132,11 @@ def _onnx_network(graph: bytes) -> Infer:
     return infer
 
 
-def _with_head(network: Infer | None, fused: Mapping[str, Any] | None) -> Infer:
-    if network and not fused:
+def _with_head(network: Infer | None, fusion: Fusion | None) -> Infer:
+    if fusion is None:
+        assert network
         return network
     from phytolab.fusion.head import FusedHead
 
-    head = FusedHead(fused or {})
-    return lambda pixels: head.infer(pixels, network(pixels)[1] if network and head.uses_network else None)
+    head = FusedHead(fusion)
+    return lambda pixels: head.infer(pixels, network(pixels)[1] if network and fusion.deep else None)

@@ -8,13 +8,12 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from phytolab.data.cache import cached, digest
-from phytolab.deploy.bundle import CARD
+from phytolab.deploy.bundle import CARD, FINGERPRINTS
 from phytolab.errors import UserError
+from phytolab.models.description import Fusion
 from phytolab.output.checksums import CHECKSUMS
 from phytolab.output.terminal import warn
 
@@ -37,8 +36,8 @@ FILES = (*(file.name for file in PAGE.iterdir()), *RUNTIME, INTEGRITY)
 _OTHER_WAY = f"unpack the npm package {PACKAGE} yourself and set {RUNTIME_VARIABLE} to its folder"
 
 
-def require_servable(fused: Mapping[str, Any] | None) -> None:
-    if fused and (blocks := fused["features"]["handcrafted"]):
+def require_servable(fusion: Fusion | None) -> None:
+    if fusion and (blocks := fusion.handcrafted):
         raise UserError(
             f"The page cannot serve this run: its handcrafted features ({', '.join(blocks)}) need OpenCV.\n"
             "Export without --web, or export a trained run, or a run fused with features=deep."
@@ -62,7 +61,7 @@ def write_site(folder: Path, runtime: Path) -> None:
     """Add the page to the bundle in `folder`."""
     for name, source in RUNTIME.items():
         shutil.copyfile(runtime / source, folder / name)
-    model = [file for file in sorted(folder.iterdir()) if file.name not in (CARD, CHECKSUMS)]
+    model = [file for file in sorted(folder.iterdir()) if file.name not in (CARD, CHECKSUMS, FINGERPRINTS)]
     integrity = {file.name: _integrity("sha256", file.read_bytes()) for file in model}
     (folder / INTEGRITY).write_text(json.dumps(integrity), encoding="utf-8")
     page = {file.name: file.read_text(encoding="utf-8") for file in sorted(PAGE.iterdir())}

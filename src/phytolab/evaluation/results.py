@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ VERDICT_PHOTOS_PER_CLASS = 30
 
 def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: Mapping[str, Any]) -> None:
     """The model is complete, and on the disk, before it sees a held-out photo."""
-    classes = model.classes
+    classes = model.description.classes
     val, sample = parts.part("val"), _sample(parts.part("train"))
     start = time.perf_counter()
     val_logits, val_embeddings = infer(val)
@@ -39,7 +38,7 @@ def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: M
     verdicts = fit_verdicts(
         infer(sample)[1], parts.labels(sample), val_embeddings, val_probabilities, parts.labels(val)
     )
-    save_model(run.checkpoint, replace(model, temperature=temperature, verdicts=verdicts.arrays()))
+    save_model(run.checkpoint, model.described(temperature=temperature, verdicts=verdicts))
 
     def record(
         name: str, part: pd.DataFrame, probabilities: np.ndarray, embeddings: np.ndarray
@@ -69,7 +68,7 @@ def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: M
     run.write_table("split", parts.table[["path", "label", "group", "role", *["copy"] * parts.optimistic]])
     facts = {
         "parameters": count_parameters(model.network),
-        "multiply_adds": multiply_adds(model.network, model.preprocess.size),
+        "multiply_adds": multiply_adds(model.network, model.description.preprocess.size),
         "classes": list(classes),
         "protocol": parts.protocol,
         "optimistic": parts.optimistic,

@@ -12,9 +12,9 @@ import numpy as np
 from phytolab.data.cache import cached
 from phytolab.data.photo_set import PhotoSet
 from phytolab.fusion.handcrafted import measure
-from phytolab.fusion.head import FORMAT
 from phytolab.fusion.settings import Features
 from phytolab.models.checkpoint import Model
+from phytolab.models.description import FUSION_FORMAT
 from phytolab.models.folding import for_inference
 from phytolab.models.network import infer
 from phytolab.output.terminal import track
@@ -54,7 +54,7 @@ def _block(
         values = np.vstack([describe(photos.pixels.take(batch)) for batch in batches])
         np.savez(folder / "block.npz", values=values, seconds=time.perf_counter() - start)
 
-    with np.load(cached(name, [FORMAT, photos.pixels.key, key], build) / "block.npz") as stored:
+    with np.load(cached(name, [FUSION_FORMAT, photos.pixels.key, key], build) / "block.npz") as stored:
         return stored["values"], float(stored["seconds"])
 
 

@@ -1,7 +1,6 @@
 """The fusion stage, from a split photo set and a network to a finished run folder."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,13 @@ from phytolab.evaluation.results import write_results
 from phytolab.fusion.extraction import Vectors, extract
 from phytolab.fusion.graph import count_numbers, to_onnx
 from phytolab.fusion.handcrafted import names
-from phytolab.fusion.head import FusedHead, pack
+from phytolab.fusion.head import FusedHead
 from phytolab.fusion.pipeline import Part, build_pipeline, fit_calibrated
 from phytolab.fusion.search import search, search_space, weighs_blocks
 from phytolab.fusion.settings import FusionSettings, Svm
 from phytolab.fusion.weighting import AnovaWeights, WeightedSum
 from phytolab.models.checkpoint import Model
+from phytolab.models.description import Fusion
 from phytolab.models.network import count_parameters
 from phytolab.output.terminal import say
 from phytolab.runs import Run
@@ -41,11 +41,11 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
     timings = {"train_seconds": time.perf_counter() - start}
 
     graph = to_onnx(pipeline, vectors.handcrafted)
-    fused = pack(features.handcrafted, features.deep, graph)
-    model, head = replace(backbone, fused=fused), FusedHead(fused)
+    fusion = Fusion(features.handcrafted, features.deep, graph)
+    model, head = backbone.described(fusion=fusion), FusedHead(fusion)
     timings |= _photo_timings(head, vectors, validation)
 
-    columns = names(features.handcrafted, model.preprocess.size)
+    columns = names(features.handcrafted, model.description.preprocess.size)
     details: dict[str, Any] = {
         "parameters": count_numbers(graph) + features.deep * count_parameters(model.network.backbone),
         "timings": timings,

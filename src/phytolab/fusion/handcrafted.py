@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from phytolab.data.decode import Size, sides
 from phytolab.parallel import in_threads
 
 CHANNELS = {"red": 256, "green": 256, "blue": 256, "hue": 180, "saturation": 256, "value": 256}
@@ -101,9 +102,9 @@ def measure(photos: Iterable[np.ndarray], block: str, options: Mapping[str, Any]
     return np.stack(list(rows))
 
 
-def names(blocks: Mapping[str, Mapping[str, Any]], size: int) -> list[str]:
+def names(blocks: Mapping[str, Mapping[str, Any]], size: Size) -> list[str]:
     """The name of each column of these blocks."""
-    blank = np.zeros((size, size, 3), np.uint8)
+    blank = np.zeros((*sides(size), 3), np.uint8)
     return [
         f"{block}.{name}" for block, options in blocks.items() for name in BLOCKS[block](blank, **options)
     ]

@@ -10,6 +10,7 @@ import torchvision
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
+from phytolab.data.decode import Size, sides
 from phytolab.errors import UserError, did_you_mean
 from phytolab.models.architecture import Architecture, Member
 from phytolab.models.dspp import Pyramid
@@ -21,7 +22,7 @@ from phytolab.models.stages import intact_stages, is_plain_cut, own_head_channel
 MOBILENET_WEIGHTS = "mobilenetv2_100.ra_in1k"
 
 
-def build(architecture: Architecture, classes: int, size: int) -> Network:
+def build(architecture: Architecture, classes: int, size: Size) -> Network:
     """A network ready to train: with ImageNet weights, if it asks for them, and early stages frozen."""
     members = architecture.backbones
     builders = {"mobilenet": _mobilenet, "timm": _timm, "torchvision": _torchvision}
@@ -45,7 +46,7 @@ def _normalisation(model: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
     return tuple(weights.get("mean", IMAGENET_DEFAULT_MEAN)), tuple(weights.get("std", IMAGENET_DEFAULT_STD))
 
 
-def _mobilenet(member: Member, pretrained: bool, size: int) -> Backbone:
+def _mobilenet(member: Member, pretrained: bool, size: Size) -> Backbone:
     stages = member.stages or ()
     features = mobilenet(stages, member.head_channels or own_head_channels(stages))
     if pretrained:
@@ -65,7 +66,7 @@ def _freeze_norms_and_depthwise(model: nn.Module) -> None:
             layer.requires_grad_(False)
 
 
-def _timm(member: Member, pretrained: bool, size: int) -> Any:
+def _timm(member: Member, pretrained: bool, size: Size) -> Any:
     name = member.name
     known = timm.list_models() + timm.list_pretrained()
     # This also keeps out hub and folder addresses, which a shared checkpoint could otherwise name.
@@ -91,7 +92,7 @@ def _timm(member: Member, pretrained: bool, size: int) -> Any:
     return model
 
 
-def _torchvision(member: Member, pretrained: bool, size: int) -> Backbone:
+def _torchvision(member: Member, pretrained: bool, size: Size) -> Backbone:
     """The two of paper A's baselines that timm lacks: AlexNet and ShuffleNet."""
     name = member.name
     known = torchvision.models.list_models(torchvision.models, include=["alexnet", "shufflenet*"])
@@ -113,13 +114,13 @@ class _FeatureMap(nn.Module):
         return self.model.forward_features(images)
 
 
-def _with_own_ending(model: Any, member: Member, size: int) -> Any:
+def _with_own_ending(model: Any, member: Member, size: Size) -> Any:
     """A timm model as it is, or its last map followed by our pyramid or pooling."""
     if member.pyramid == "none" and member.pooling == "own":
         return model
     trunk = _FeatureMap(model).eval()
     with torch.no_grad():
-        shape = trunk(torch.zeros(1, 3, size, size)).shape
+        shape = trunk(torch.zeros(1, 3, *sides(size))).shape
     if len(shape) != 4 or shape[1] != model.num_features:
         wanted = "RMS pooling" if member.pyramid == "none" else "A pyramid"
         raise UserError(f"{wanted} needs a convolutional backbone, and {member.name} is not one.")

@@ -2,46 +2,48 @@
 
 import io
 import pickle
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 
-from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
+from phytolab.models.description import Description
 from phytolab.models.network import Network
 from phytolab.output import files
 
-FORMAT = 2  # 1 lacks the architecture's tuned, pooling, views and members, whose defaults are what it did
+# 1 lacks the architecture's tuned, pooling, views and members, whose defaults are what it did.
+# 2 lacks the target and the fingerprints.
+FORMAT = 3
 
 
 @dataclass(frozen=True)
 class Model:
     network: Network
     architecture: Architecture
-    classes: tuple[str, ...]
-    preprocess: Preprocess
-    temperature: float = 1.0
-    verdicts: dict[str, np.ndarray] = field(default_factory=dict)
-    fused: dict[str, Any] | None = None  # a fitted fusion head, which takes the place of the network's own
+    description: Description
+
+    def described(self, **fields: Any) -> Self:
+        """The same network, with these fields of its description changed."""
+        return replace(self, description=replace(self.description, **fields))
 
 
 def save_model(path: Path, model: Model) -> None:
-    fused = model.fused and model.fused | {"onnx": torch.tensor(np.frombuffer(model.fused["onnx"], np.uint8))}
-    stored = {
+    description = model.description
+    verdicts = description.verdicts.arrays() if description.verdicts else {}
+    stored: dict[str, Any] = description.header() | {
         "format": FORMAT,
         "architecture": model.architecture.model_dump(mode="json"),
-        "classes": list(model.classes),
-        "preprocess": asdict(model.preprocess),
-        "temperature": float(model.temperature),
-        "verdicts": {name: torch.tensor(array) for name, array in model.verdicts.items()},
-        "fused": fused,
+        "verdicts": {name: torch.tensor(array) for name, array in verdicts.items()},
+        "fingerprints": _as_tensor(description.fingerprints),
         "state_dict": {name: tensor.cpu() for name, tensor in model.network.state_dict().items()},
     }
+    if description.fusion:
+        stored["fused"]["onnx"] = _as_tensor(description.fusion.graph)
     write_tensors(path, stored)
 
 
@@ -53,14 +55,12 @@ def load_model(path: Path) -> Model:
     files.require_format(stored.get("format"), FORMAT, f"The checkpoint {path}")
     try:
         architecture = Architecture(**stored["architecture"])
-        classes, preprocess = tuple(stored["classes"]), Preprocess(**stored["preprocess"])
-        network = build(architecture.model_copy(update={"pretrained": False}), len(classes), preprocess.size)
+        graph, fingerprints = (stored["fused"] or {}).get("onnx"), stored.get("fingerprints")
+        description = Description.read(stored, stored["verdicts"], _as_bytes(graph), _as_bytes(fingerprints))
+        untrained = architecture.model_copy(update={"pretrained": False})
+        network = build(untrained, len(description.classes), description.preprocess.size)
         network.load_state_dict(stored["state_dict"])
-        verdicts = {name: tensor.numpy() for name, tensor in stored["verdicts"].items()}
-        fused = stored["fused"] and stored["fused"] | {"onnx": stored["fused"]["onnx"].numpy().tobytes()}
-        return Model(
-            network.eval(), architecture, classes, preprocess, stored["temperature"], verdicts, fused
-        )
+        return Model(network.eval(), architecture, description)
     except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise _damaged(path) from error
 
@@ -87,6 +87,14 @@ def read_tensors(path: Path) -> dict[str, Any]:
         ValueError,
     ) as error:
         raise _damaged(path) from error
+
+
+def _as_tensor(content: bytes) -> torch.Tensor:
+    return torch.tensor(np.frombuffer(content, np.uint8))
+
+
+def _as_bytes(tensor: torch.Tensor | None) -> bytes:
+    return b"" if tensor is None else tensor.numpy().tobytes()
 
 
 def _damaged(path: Path) -> UserError:

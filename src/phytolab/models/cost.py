@@ -9,12 +9,14 @@ from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from phytolab.data.decode import Size, sides
+
 ROUNDS = 40  # a machine has slow spells, and the fastest round must fall outside them
 ROUND_SECONDS = 0.02
 
 
-def multiply_adds(network: nn.Module, size: int) -> int:
-    """Multiply-adds of the convolutions and matrix products for one photo of `size` pixels a side."""
+def multiply_adds(network: nn.Module, size: Size) -> int:
+    """Multiply-adds of the convolutions and matrix products for one photo."""
     network, photo = _on_cpu(network), _photo(size)
     # The counter cannot see into the CPU's fused attention kernel.
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
@@ -22,7 +24,7 @@ def multiply_adds(network: nn.Module, size: int) -> int:
     return counter.get_total_flops() // 2
 
 
-def latency_ms(predict: Callable[[torch.Tensor], object], size: int) -> float:
+def latency_ms(predict: Callable[[torch.Tensor], object], size: Size) -> float:
     """Milliseconds for one photo on one CPU thread, in the fastest of many short rounds."""
     if isinstance(predict, nn.Module):
         predict = _on_cpu(predict)
@@ -49,7 +51,7 @@ def _on_cpu(network: nn.Module) -> nn.Module:
     return copy.deepcopy(network).cpu().eval().requires_grad_(False)
 
 
-def _photo(size: int) -> torch.Tensor:
+def _photo(size: Size) -> torch.Tensor:
     return torch.randint(
-        256, (1, size, size, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
+        256, (1, *sides(size), 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
     )

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from phytolab.data.decode import Size, sides
+
 INFERENCE_BATCH = 16
 
 
@@ -47,10 +49,10 @@ class Backbone(nn.Module):
 class Ensemble(Backbone):
     """Backbones side by side. They share no map, so their embeddings, end to end, stand in for one."""
 
-    def __init__(self, members: Sequence[Backbone], size: int) -> None:
+    def __init__(self, members: Sequence[Backbone], size: Size) -> None:
         super().__init__(nn.ModuleList(members), nn.Identity())
         with torch.no_grad():
-            self.widths = [part.shape[1] for part in self.eval().embeddings(torch.zeros(1, 3, size, size))]
+            self.widths = [part.shape[1] for part in self.eval().embeddings(torch.zeros(1, 3, *sides(size)))]
 
     def embeddings(self, images: Tensor) -> list[Tensor]:
         members: Any = self.features
@@ -70,7 +72,7 @@ class Network(nn.Module):
         self,
         backbone: Backbone,
         classes: int,
-        size: int,
+        size: Size,
         mean: Sequence[float],
         std: Sequence[float],
         dropout: float,
@@ -83,7 +85,7 @@ class Network(nn.Module):
         self.backbone = backbone.to(memory_format=torch.channels_last)
         self.dropout = nn.Dropout(dropout)
         with torch.no_grad():
-            width = self.eval().pool(self.feature_map(torch.zeros(1, size, size, 3))).shape[1]
+            width = self.eval().pool(self.feature_map(torch.zeros(1, *sides(size), 3))).shape[1]
         self.head = nn.Linear(width, classes)
         nn.init.zeros_(self.head.weight)  # a random head's first gradients would only disturb the backbone
         self.train()
@@ -99,7 +101,7 @@ class Network(nn.Module):
         """Out of training, the mean over the photo's views. The head is linear, so it averages them too."""
         if self.training or self.views == 1:
             return self.pool(self.feature_map(pixels))
-        views = [pixels.rot90(quarters, (1, 2)).contiguous() for quarters in range(0, 4, 4 // self.views)]
+        views = orientations(pixels, self.views)
         return torch.stack([self.pool(self.feature_map(view)) for view in views]).mean(dim=0)
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -121,6 +123,17 @@ class Network(nn.Module):
             if isinstance(module, nn.BatchNorm2d) and module.affine and not module.weight.requires_grad:
                 module.eval()
         return self
+
+
+def orientations(pixels: Tensor, count: int) -> list[Tensor]:
+    """1, 2 or 4 rotations of each photo. An oblong one is mirrored where a quarter turn would not fit."""
+
+    def turned(quarters: int) -> Tensor:
+        if quarters % 2 and pixels.shape[1] != pixels.shape[2]:
+            return pixels.flip(1 + quarters // 2)
+        return pixels.rot90(quarters, (1, 2)).contiguous()
+
+    return [turned(quarters) for quarters in range(0, 4, 4 // count)]
 
 
 @torch.inference_mode()

@@ -44,12 +44,13 @@ def feature_ladder(run: Run, features: Sequence[str]) -> Figure:
 
 def feature_values(model: Model, pixels: np.ndarray) -> pd.DataFrame:
     """A fused model's features of preprocessed photos, before scaling, in a named column each."""
-    if model.fused is None:
+    fusion = model.description.fusion
+    if fusion is None:
         raise UserError("Only a fused run has named features. Make one with `phytolab fuse run=RUN`.")
-    blocks = model.fused["features"]["handcrafted"]
+    blocks = fusion.handcrafted
     values = [measure(pixels, block, options) for block, options in blocks.items()]
-    columns = names(blocks, model.preprocess.size)
-    if model.fused["features"]["deep"]:
+    columns = names(blocks, model.description.preprocess.size)
+    if fusion.deep:
         values.append(infer(model.network, pixels)[1])
         columns += [f"deep.{number}" for number in range(values[-1].shape[1])]
     return pd.DataFrame(np.hstack(values), columns=columns)
@@ -90,7 +91,7 @@ def pyramid_offsets(network: Network, pixels: np.ndarray) -> np.ndarray:
 
 
 def _pixels(run: Run, model: Model, photos: pd.DataFrame) -> np.ndarray:
-    return np.stack([model.preprocess.load(run.root / path) for path in photos["path"]])
+    return np.stack([model.description.preprocess.load(run.root / path) for path in photos["path"]])
 
 
 def _grid(rows: int, columns: int, inches: float) -> tuple[Figure, np.ndarray]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from phytolab.data.decode import sides
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.evaluation.sweeps.ranking import Ranking
@@ -125,7 +126,8 @@ def _split(results: Sequence[Result]) -> str:
 
 def _preparation(config: Config) -> str:
     size, filters = config["data"]["size"], config["preprocess"]
-    steps = [f"{size}×{size} pixels"]
+    height, width = sides(size)
+    steps = [f"{width}×{height} pixels"]
     if width := filters["median"]:
         steps.append(f"median-filtered ({width}×{width})")
     if clip := filters["clahe_clip"]:

@@ -69,7 +69,7 @@ def _mistake(run: Run, model: Model | None, predictions: Predictions, row: int) 
     pictures: tuple[str | None, str | None] = None, None
     with suppress(UserError):  # the photos may have moved, or never have come with the run
         pictures = _pictures(
-            decode(run.root / path, model.preprocess.size if model else SIDE), model, predicted
+            decode(run.root / path, model.description.preprocess.size if model else SIDE), model, predicted
         )
     names = predictions.classes[predictions.labels[row]], predictions.classes[predicted]
     return Mistake(path, *names, float(predictions.confidence[row]), *pictures)
@@ -77,7 +77,9 @@ def _mistake(run: Run, model: Model | None, predictions: Predictions, row: int) 
 
 def _pictures(photo: Photo, model: Model | None, predicted: int) -> tuple[str, str | None]:
     shown = resize(photo.image, SIDE)
-    heat = activation_map(model.network, model.preprocess.apply(photo), predicted) if model else None
+    heat = (
+        activation_map(model.network, model.description.preprocess.apply(photo), predicted) if model else None
+    )
     if heat is None:
         return photo_uri(shown), None
     colours = mpl.colormaps["inferno"](heat, bytes=True)[..., :3]

@@ -14,11 +14,13 @@ from torch.multiprocessing.spawn import ProcessException
 
 from phytolab.data.parts import Parts
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.target import Target
 from phytolab.errors import UserError, cause_of
 from phytolab.evaluation.results import write_results
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import FORMAT, Model, read_tensors
+from phytolab.models.description import Description
 from phytolab.models.folding import for_inference, with_frozen_norms_folded
 from phytolab.models.network import INFERENCE_BATCH, infer
 from phytolab.output import files
@@ -34,7 +36,8 @@ def new_model(
     architecture: Architecture, classes: tuple[str, ...], preprocess: Preprocess, seed: int
 ) -> Model:
     torch.manual_seed(seed)
-    return Model(build(architecture, len(classes), preprocess.size), architecture, classes, preprocess)
+    network = build(architecture, len(classes), preprocess.size)
+    return Model(network, architecture, Description(Target(classes), preprocess))
 
 
 def train(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | None = None) -> None:
@@ -85,7 +88,7 @@ def _fit(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | 
             seed=recipe.seed,
             workers=hardware.workers(settings),
         )
-        counts = np.bincount(data.training.labels, minlength=len(model.classes))
+        counts = np.bincount(data.training.labels, minlength=len(model.description.classes))
         accelerator = hardware.accelerator(settings)
         trainer = Trainer(
             accelerator=accelerator,

@@ -1,55 +1,60 @@
-// The median filter and CLAHE as OpenCV computes them, on a square picture.
+// The median filter and CLAHE as OpenCV computes them.
 
-export function median({ data, width: size }, window) {
+export function median({ data, width, height }, window) {
   const out = new Uint8ClampedArray(data.length);
   const reach = window >> 1;
-  const inside = (i) => Math.min(Math.max(i, 0), size - 1);
+  const inside = (i, side) => Math.min(Math.max(i, 0), side - 1);
   const values = new Uint8Array(window * window);
-  for (let y = 0; y < size; y++) {
-    for (let x = 0; x < size; x++) {
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
       for (let channel = 0; channel < 3; channel++) {
         let count = 0;
         for (let dy = -reach; dy <= reach; dy++) {
           for (let dx = -reach; dx <= reach; dx++) {
-            values[count++] = data[(inside(y + dy) * size + inside(x + dx)) * 3 + channel];
+            values[count++] = data[(inside(y + dy, height) * width + inside(x + dx, width)) * 3 + channel];
           }
         }
-        out[(y * size + x) * 3 + channel] = values.sort()[count >> 1];
+        out[(y * width + x) * 3 + channel] = values.sort()[count >> 1];
       }
     }
   }
-  return { data: out, width: size, height: size };
+  return { data: out, width, height };
 }
 
 // Equalises the L of LAB in each tile, and blends the four tiles around each pixel.
-export function clahe({ data, width: size }, clip, tiles) {
+export function clahe({ data, width, height }, clip, tiles) {
   const lab = mapPixels(data, toLab);
-  const side = Math.ceil(size / tiles);
+  // Unless the tiles fit both sides, OpenCV pads both: one that they do fit, by a pixel for each tile.
+  const padding = width % tiles || height % tiles ? 1 : 0;
+  const [wide, high] = [width, height].map((side) => Math.floor(side / tiles) + padding);
   const tables = Array.from({ length: tiles }, (_, row) =>
-    Array.from({ length: tiles }, (_, column) =>
-      equaliser(tileHistogram(lab, size, column * side, row * side, side), side * side, clip),
-    ),
+    Array.from({ length: tiles }, (_, column) => {
+      const tile = { left: column * wide, top: row * high, wide, high };
+      return equaliser(tileHistogram(lab, width, height, tile), wide * high, clip);
+    }),
   );
-  const neighbours = Array.from({ length: size }, (_, i) => {
-    const position = i / side - 0.5;
-    const before = Math.floor(position);
-    return [Math.max(before, 0), Math.min(before + 1, tiles - 1), position - before];
-  });
-  neighbours.forEach(([top, bottom, down], y) => {
-    neighbours.forEach(([left, right, across], x) => {
-      const i = (y * size + x) * 3;
+  const neighbours = (length, side) =>
+    Array.from({ length }, (_, i) => {
+      const position = i / side - 0.5;
+      const before = Math.floor(position);
+      return [Math.max(before, 0), Math.min(before + 1, tiles - 1), position - before];
+    });
+  const columns = neighbours(width, wide);
+  neighbours(height, high).forEach(([top, bottom, down], y) => {
+    columns.forEach(([left, right, across], x) => {
+      const i = (y * width + x) * 3;
       const blend = (row) => row[left][lab[i]] * (1 - across) + row[right][lab[i]] * across;
       lab[i] = blend(tables[top]) * (1 - down) + blend(tables[bottom]) * down;
     });
   });
-  return { data: mapPixels(lab, toRgb), width: size, height: size };
+  return { data: mapPixels(lab, toRgb), width, height };
 }
 
-function tileHistogram(lab, size, left, top, side) {
-  const mirrored = (i) => (i < size ? i : 2 * (size - 1) - i);
+function tileHistogram(lab, width, height, { left, top, wide, high }) {
+  const mirrored = (i, side) => (i < side ? i : 2 * (side - 1) - i);
   const histogram = new Int32Array(256);
-  for (let y = top; y < top + side; y++) {
-    for (let x = left; x < left + side; x++) histogram[lab[(mirrored(y) * size + mirrored(x)) * 3]]++;
+  for (let y = top; y < top + high; y++) {
+    for (let x = left; x < left + wide; x++) histogram[lab[(mirrored(y, height) * width + mirrored(x, width)) * 3]]++;
   }
   return histogram;
 }

@@ -1,7 +1,7 @@
 // From a photo's file to the pixels that the model saw in training.
 
 import { clahe, median } from "./filters.js";
-import { resize } from "./resize.js";
+import { resize, sides } from "./resize.js";
 
 // A multiple of every draft factor. Phones refuse a canvas as large as their own photos.
 const STRIP = 256;
@@ -18,7 +18,7 @@ export async function loadPixels(file, preprocess, decoding) {
 async function decode(file, size, { draft_floor, background }) {
   const { width, height } = await uprightSize(file);
   const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  const spare = first === 0xff && second === 0xd8 ? Math.min(width, height) / Math.max(size, draft_floor) : 1;
+  const spare = first === 0xff && second === 0xd8 ? Math.min(width, height) / Math.max(...sides(size), draft_floor) : 1;
   const factor = [8, 4, 2].find((factor) => factor <= spare) ?? 1;
   const reduced = factor > 1 && (await draft(file, Math.ceil(width / factor), Math.ceil(height / factor)));
   const bitmap = await createImageBitmap(reduced || file, { colorSpaceConversion: "none" }).catch(unreadable);

@@ -2,6 +2,7 @@
 
 import * as ort from "./onnxruntime.js";
 import { loadPixels } from "./photo.js";
+import { sides } from "./resize.js";
 import { judge, softmax } from "./verdicts.js";
 
 export async function loadPredictor() {
@@ -21,8 +22,8 @@ export async function loadPredictor() {
   const head = bundle.fused && (await session("head.onnx"));
 
   async function infer(pixels) {
-    const { size } = bundle.preprocess;
-    const { logits, embeddings } = await network.run({ pixels: new ort.Tensor(pixels, [1, size, size, 3]) });
+    const shape = [1, ...sides(bundle.preprocess.size), 3];
+    const { logits, embeddings } = await network.run({ pixels: new ort.Tensor(pixels, shape) });
     if (!head) return [logits.data, embeddings.data];
     const fused = await head.run({ features: embeddings });
     return [fused.logits.data, fused.embeddings.data];

@@ -4,8 +4,12 @@
 const ONE = 2 ** 22; // Pillow weighs pixels in fixed point.
 
 export function resize(picture, size) {
-  return shrinkRowsAndTranspose(shrinkRowsAndTranspose(picture, size), size);
+  const [height, width] = sides(size);
+  return shrinkRowsAndTranspose(shrinkRowsAndTranspose(picture, width), height);
 }
+
+// A size is the side of a square, or [height, width].
+export const sides = (size) => (Array.isArray(size) ? size : [size, size]);
 
 function shrinkRowsAndTranspose({ data, width, height }, size) {
   const out = new Uint8ClampedArray(size * height * 3);
