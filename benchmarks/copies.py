@@ -46,7 +46,7 @@ def write_set(
 def main(
     photos: Path, table: Path | None, folds: list[int] | None, copies: int, background: str | None
 ) -> None:
-    originals = pd.read_csv(table) if table else pd.DataFrame(map(vars, index(photos).entries))
+    originals = pd.read_csv(table) if table else pd.DataFrame(map(vars, index(Source(photos)).entries))
     if folds:
         originals = originals[originals["fold"].isin(folds)]
     if not table:

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from phytolab.data.index.layouts import index
+from phytolab.data.index.source import Source
 from phytolab.data.preprocess import Preprocess
 from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
@@ -31,7 +32,7 @@ def bend(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 def build(photos: Path, out: Path, count: int, side: int) -> None:
-    listing = index(photos)
+    listing = index(Source(photos))
     entries = listing.entries[:: max(1, len(listing.entries) // count)]  # a small set draws on every class
 
     def multiply(place: int) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from phytolab.errors import UserError
 
 if TYPE_CHECKING:
+    from phytolab.data.index.source import Source
     from phytolab.deploy.export import Precision
     from phytolab.reports.summary import Summary
 
@@ -33,11 +34,9 @@ def audit(
     photos: Place, *, out: Place, labels: Place | None = None, columns: Mapping[str, str] | None = None
 ) -> Path:
     """Look for copies, leaks and shortcuts in a set of photos. Returns the page."""
-    from phytolab.data.index.listing import Columns
-    from phytolab.data.photo_set import Source
     from phytolab.reports.audit import audit
 
-    return audit(Source(Path(photos), _path(labels), Columns.named(columns or {})), Path(out))
+    return audit(_source(photos, labels, columns), Path(out))
 
 
 def report(
@@ -77,10 +76,9 @@ def evaluate(
     columns: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Score a model on other labelled photos. Returns what it writes to metrics.json."""
-    from phytolab.data.index.listing import Columns
     from phytolab.deploy.evaluate import evaluate
 
-    return evaluate(Path(model), Path(photos), Path(out), _path(labels), Columns.named(columns or {}))
+    return evaluate(Path(model), _source(photos, labels, columns), Path(out))
 
 
 def _launch(
@@ -99,6 +97,12 @@ def _launch(
         )
     assert folder is not None
     return folder
+
+
+def _source(photos: Place, labels: Place | None, columns: Mapping[str, str] | None) -> "Source":
+    from phytolab.data.index.source import Source
+
+    return Source.of({"root": photos, "labels": labels, "columns": columns})
 
 
 def _path(place: Place | None) -> Path | None:

@@ -8,11 +8,12 @@ from sklearn.model_selection import cross_val_score
 from phytolab.data.decode import decode
 from phytolab.data.demo import draw_demo
 from phytolab.data.index.layouts import index
+from phytolab.data.index.source import Source
 
 
 def drawn(folder, per_class, **options):
     draw_demo(folder, per_class, **options)
-    entries = index(folder).entries
+    entries = index(Source(folder)).entries
     return np.array([decode(folder / e.path, 64).image for e in entries]), [e.label for e in entries]
 
 

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phytolab.data.index import sheets
-from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import Columns, Entry, class_key
+from phytolab.data.index import layouts, sheets
+from phytolab.data.index.listing import Entry, class_key
+from phytolab.data.index.source import Source
 from phytolab.errors import UserError
 from phytolab.output.files import write_csv
 
@@ -35,12 +35,16 @@ def make(root, paths):
     return root
 
 
+def index(root, labels=None, **keys):
+    return layouts.index(Source.of({"root": root, "labels": labels, **keys}))
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content, photos=PHOTOS, name="labels.csv", **columns):
         root = make(tmp_path / "set", photos)
         (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return index(root, root / name, Columns(**columns))
+        return index(root, root / name, columns=columns)
 
     return read
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from phytolab.data.index import layouts, walk
-from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import Columns, Entry, class_key, part_named
+from phytolab.data.index.listing import Entry, class_key, part_named
+from phytolab.data.index.source import Source
 from phytolab.data.index.walk import find_photos
 from phytolab.errors import UserError
 
@@ -35,6 +35,10 @@ def make(root, *paths):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).mkdir() if path.endswith("/") else (root / path).touch()
     return root
+
+
+def index(root, **keys):
+    return layouts.index(Source.of({"root": root, **keys}))
 
 
 def labels(listing):
@@ -180,7 +184,7 @@ def test_an_archive_and_columns_without_a_table_are_explained(tmp_path):
     with pytest.raises(UserError, match="unpack"):
         index(tmp_path / "set.zip")
     with pytest.raises(UserError, match=r"data\.labels"):
-        index(tmp_path, columns=Columns(label="disease"))
+        index(tmp_path, columns={"label": "disease"})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not allow such names")

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 import timm
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
 
-from phytolab.data.index.listing import Columns
+from phytolab.data.index.source import Columns
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splits import Protocol, SplitPlan
 from phytolab.data.transforms import Augmentation

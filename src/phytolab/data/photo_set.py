@@ -1,6 +1,6 @@
 """The photo table: what was indexed, what could be read, and what belongs together."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
@@ -10,17 +10,11 @@ import pandas as pd
 from phytolab.data.cache import digest
 from phytolab.data.grouping.groups import find_groups
 from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import Columns, Entry
+from phytolab.data.index.listing import Entry
+from phytolab.data.index.source import Source
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.skipped import require_readable
 from phytolab.data.survey import Pixels, Survey, read_photos
-
-
-@dataclass(frozen=True)
-class Source:
-    root: Path
-    labels: Path | None = None
-    columns: Columns = field(default_factory=Columns)
 
 
 @dataclass(frozen=True)
@@ -50,7 +44,7 @@ class PhotoSet:
 
 def survey_photos(source: Source, preprocess: Preprocess | None = None, *, pooled: bool = False) -> PhotoSet:
     """Whatever the folder holds, fit for training or not. If `pooled`, no given part is held out."""
-    listing = index(source.root, source.labels, source.columns)
+    listing = index(source)
     table = pd.DataFrame([vars(entry) for entry in listing.entries]).dropna(axis="columns", how="all")
     survey, pixels = read_photos(listing.root, list(table["path"]), preprocess)
     # Grouping looks at labels, and a held-out label must not sway anything.

@@ -9,7 +9,8 @@ import numpy as np
 
 from phytolab.data.decode import Unreadable
 from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import PARTS, Columns, Entry, Listing, class_key, some
+from phytolab.data.index.listing import PARTS, Entry, Listing, class_key, some
+from phytolab.data.index.source import Source
 from phytolab.data.skipped import require_readable
 from phytolab.deploy import predict
 from phytolab.deploy.predictor import Prediction, Predictor
@@ -32,11 +33,9 @@ class _Result(NamedTuple):
     prediction: Prediction
 
 
-def evaluate(
-    model: Path, photos: Path, out: Path, labels: Path | None = None, columns: Columns | None = None
-) -> dict[str, Any]:
-    require_outside(out, [photos])
-    listing = index(photos, labels, columns or Columns())
+def evaluate(model: Path, source: Source, out: Path) -> dict[str, Any]:
+    require_outside(out, [source.root])
+    listing = index(source)
     for note in listing.notes:
         warn(note)
     with whole_folder(out, FILES) as folder:

@@ -16,7 +16,7 @@ from omegaconf import DictConfig
 from phytolab.config.composition import Composer, resolve
 from phytolab.config.overrides import key_of, quoted, under
 from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import Columns
+from phytolab.data.index.source import Source
 from phytolab.data.splits import FIXED_SPLIT
 from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
@@ -86,7 +86,7 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
 
 def _require_folds(data: DictConfig) -> None:
     """Before the first job: fold 0 of a fixed split would train, and only the others be refused."""
-    listing = index(Path(data.root), data.labels and Path(data.labels), Columns(**data.columns))
+    listing = index(Source.of({str(key): data[key] for key in data}))
     if any(entry.split for entry in listing.entries):
         raise UserError(FIXED_SPLIT)
 

@@ -13,8 +13,9 @@ from phytolab.config.overrides import FIXED_BY_RUN, TRAINING_KEYS, without
 from phytolab.config.schema import DataSettings, Settings, TrainSettings, check
 from phytolab.data.cache import cached
 from phytolab.data.demo import draw_demo
+from phytolab.data.index.source import Source
 from phytolab.data.parts import Parts
-from phytolab.data.photo_set import PhotoSet, Source, load_photos
+from phytolab.data.photo_set import PhotoSet, load_photos
 from phytolab.data.splits import split
 from phytolab.errors import Outdated, UserError
 from phytolab.fusion.settings import FusionSettings
@@ -112,7 +113,7 @@ def _split_of(base: Run, settings: Settings) -> Parts:
 
 def _load(settings: Settings) -> PhotoSet:
     data, pooled = settings.data, settings.split.refold or settings.fold is None
-    return load_photos(Source(_root(data), data.labels, data.columns), settings.preparation, pooled=pooled)
+    return load_photos(Source.of(dict(data) | {"root": _root(data)}), settings.preparation, pooled=pooled)
 
 
 def _root(data: DataSettings) -> Path:

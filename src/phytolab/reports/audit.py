@@ -10,7 +10,8 @@ from phytolab.audits.leaks import Leaks, find_leaks, under_two_labels
 from phytolab.audits.shortcuts import BORDER, UNKNOWN, find_shortcuts
 from phytolab.audits.stamps import find_stamp
 from phytolab.data.grouping.groups import BURST_SECONDS
-from phytolab.data.photo_set import PhotoSet, Source, survey_photos
+from phytolab.data.index.source import Source
+from phytolab.data.photo_set import PhotoSet, survey_photos
 from phytolab.errors import UserError
 from phytolab.output import files, terminal
 from phytolab.output.destinations import remember, require_folder, require_outside, require_unedited
@@ -26,8 +27,8 @@ def audit(source: Source, out: Path) -> Path:
     require_outside(out, [source.root])
     require_folder(out, {"audit.html": PAGE_OPENING})
     require_unedited(out / "images.csv")
-    if source.labels and source.labels.resolve() == (out / "images.csv").resolve():
-        raise UserError(f"The audit would replace its label table, {source.labels}. Give --out another name.")
+    if (written := (out / "images.csv").resolve()) in map(Path.resolve, source.labels):
+        raise UserError(f"The audit would replace its label table, {written}. Give --out another name.")
 
     photos = survey_photos(source)
     table = photos.table

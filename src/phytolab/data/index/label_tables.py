@@ -8,7 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from phytolab.data.index.listing import (
-    Columns,
     Entry,
     Listing,
     Part,
@@ -20,6 +19,7 @@ from phytolab.data.index.listing import (
 )
 from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import Row, read_rows
+from phytolab.data.index.source import Columns
 from phytolab.data.index.table_columns import Reading, mark, understand
 from phytolab.errors import UserError
 

@@ -7,15 +7,17 @@ from pathlib import Path
 
 from phytolab.data.index.class_folders import read_folders
 from phytolab.data.index.label_tables import read_table
-from phytolab.data.index.listing import PARTS, Columns, Entry, Listing, Part, class_key, some, tidy
+from phytolab.data.index.listing import PARTS, Entry, Listing, Part, class_key, some, tidy
+from phytolab.data.index.source import Columns, Source
 from phytolab.data.index.walk import photos_under
 from phytolab.errors import UserError
 
 MAX_CLASSES = 2_000
 
 
-def index(root: Path, labels: Path | None = None, columns: Columns = Columns()) -> Listing:  # noqa: B008
+def index(source: Source) -> Listing:
     """List the photos under `root`, labelled by the table `labels` or else by their folders."""
+    root, labels, columns = source.root, next(iter(source.labels), None), source.columns
     if not root.is_dir():
         problem = (
             "is a file, not a folder; if it is an archive, unpack it" if root.exists() else "does not exist"

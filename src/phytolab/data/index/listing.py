@@ -2,13 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Literal, Self
-
-from phytolab.errors import UserError
+from typing import Literal
 
 Part = Literal["train", "val", "test"]
 PARTS: tuple[Part, ...] = ("train", "val", "test")
@@ -29,27 +27,6 @@ class Entry:
     group: str | None = None
     fold: int | None = None
     split: Part | None = None
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The headers of a label table's columns. One left as None is worked out from the table."""
-
-    path: str | None = None
-    label: str | None = None
-    group: str | None = None
-    fold: str | None = None
-    split: str | None = None
-
-    @classmethod
-    def named(cls, headers: Mapping[str, str]) -> Self:
-        roles = [role.name for role in fields(cls)]
-        for role, header in headers.items():
-            if role not in roles or header == "":
-                raise UserError(
-                    f"A column takes a role, one of {', '.join(roles)}, and a header: label=disease."
-                )
-        return cls(**headers)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from phytolab.data.index.listing import Columns, class_key, part_named, some
+from phytolab.data.index.listing import class_key, part_named, some
 from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import Row
+from phytolab.data.index.source import Columns
 from phytolab.data.index.walk import PHOTO_SUFFIXES
 from phytolab.errors import UserError, did_you_mean
 
