@@ -17,10 +17,26 @@ Place = str | os.PathLike[str]
 
 
 def train(
-    *overrides: str, multirun: bool = False, again: Place | None = None, config_dir: Place | None = None
+    *overrides: str,
+    multirun: bool = False,
+    again: Place | None = None,
+    trust_code: bool = False,
+    config_dir: Place | None = None,
+    model: object = None,
+    loss: object = None,
+    augment: object = None,
+    optimizer: object = None,
+    scheduler: object = None,
+    callbacks: object = None,
+    logger: object = None,
 ) -> Path:
-    """Train and score a network, with settings as `KEY=VALUE`. Returns the folder of the run or the sweep."""
-    return _launch("train", overrides, multirun, again, config_dir)
+    """Train and score a network, with settings as `KEY=VALUE`. Returns the folder of the run or the sweep.
+
+    `model` to `logger` take parts of your own: an instance, or a class or a function that makes one.
+    """
+    objects = {"model": model, "loss": loss, "augment": augment, "optimizer": optimizer}
+    objects |= {"scheduler": scheduler, "callbacks": callbacks, "logger": logger}
+    return _launch("train", overrides, multirun, again, config_dir, trust_code=trust_code, objects=objects)
 
 
 def fuse(
@@ -82,7 +98,12 @@ def evaluate(
 
 
 def _launch(
-    verb: str, overrides: Sequence[str], multirun: bool, again: Place | None, config_dir: Place | None
+    verb: str,
+    overrides: Sequence[str],
+    multirun: bool,
+    again: Place | None,
+    config_dir: Place | None,
+    **own: Any,
 ) -> Path:
     from phytolab.jobs.launch import launch
 
@@ -94,6 +115,7 @@ def _launch(
             again=_path(again),
             config_dir=_path(config_dir),
             show=False,
+            **own,
         )
     assert folder is not None
     return folder

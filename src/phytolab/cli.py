@@ -23,6 +23,7 @@ app = App(
 
 Multirun = Annotated[bool, Parameter(name=["--multirun", "-m"], help="Run every combination of the values.")]
 Again = Annotated[Path | None, Parameter(help="Start from this run's config.yaml in place of the defaults.")]
+TrustCode = Annotated[bool, Parameter(help="With --again, import the code that the run's config.yaml names.")]
 ConfigDir = Annotated[Path | None, Parameter(help="A folder with config groups of your own.")]
 Show = Annotated[bool, Parameter(name=["--show-config"], help="Print the resolved config, and run nothing.")]
 Overrides = Annotated[str, Parameter(name="KEY=VALUE", help="Settings, such as data.root=PHOTOS.")]
@@ -37,13 +38,22 @@ def train(
     *overrides: Overrides,
     multirun: Multirun = False,
     again: Again = None,
+    trust_code: TrustCode = False,
     config_dir: ConfigDir = None,
     show: Show = False,
 ) -> None:
     """Train a network on a folder of photos, and score it."""
     from phytolab.jobs.launch import launch
 
-    launch("train", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show)
+    launch(
+        "train",
+        list(overrides),
+        multirun=multirun,
+        again=again,
+        config_dir=config_dir,
+        show=show,
+        trust_code=trust_code,
+    )
 
 
 @app.command(sort_key=2)

@@ -19,6 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from phytolab.config.overrides import PATH_KEYS, dotted_keys, key_of, literal, quoted
+from phytolab.config.parts import pinned
 from phytolab.errors import UserError, did_you_mean
 from phytolab.runs import Run
 
@@ -134,7 +135,7 @@ def resolve(config: DictConfig) -> dict[str, Any]:
             holder[name] = str(Path(str(holder[name])).resolve())
     if plain["data"]["root"] and plain["data"]["name"] == "demo":
         plain["data"]["name"] = Path(plain["data"]["root"]).name
-    return plain
+    return pinned(plain)
 
 
 def _no_such_choice(group: str, value: str, options: list[str]) -> str:

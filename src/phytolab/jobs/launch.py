@@ -1,7 +1,9 @@
 """`phytolab train` and `phytolab fuse`: a command line becomes one job, or a sweep of them."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 from hydra.types import RunMode
@@ -19,13 +21,22 @@ from phytolab.config.overrides import (
     quoted,
     under,
 )
+from phytolab.config.parts import lend_objects, own_parts
 from phytolab.errors import UserError
 from phytolab.output import terminal
 from phytolab.runs import Run, find_runs
 
 
 def launch(
-    verb: str, typed: list[str], *, multirun: bool, again: Path | None, config_dir: Path | None, show: bool
+    verb: str,
+    typed: list[str],
+    *,
+    multirun: bool,
+    again: Path | None,
+    config_dir: Path | None,
+    show: bool,
+    trust_code: bool = False,
+    objects: Mapping[str, Any] | None = None,
 ) -> Path | None:
     """The folder of the run or the sweep, or None if the config was only shown."""
     overrides = [for_hydra(override) for override in typed] + (
@@ -34,7 +45,10 @@ def launch(
     if verb == "fuse":
         overrides, each_run = _fuse_overrides(typed, overrides)
         multirun |= each_run
-    with composer(verb, again) as hydra:
+    with (
+        own_parts(overrides, objects or {}, config_dir, again=again, trust_code=trust_code) as overrides,
+        composer(verb, again) as hydra,
+    ):
         overrides = hydra.with_groups_settled(overrides)
         config = hydra.compose(overrides)
         swept = _swept_keys(hydra, config, overrides)
@@ -55,6 +69,7 @@ def launch(
         if multirun:
             run_sweep(verb, hydra, config, overrides, swept)
             return Path(config.output_dir).resolve()
+        lend_objects()
         plain = resolve(config)
         run_single(verb, plain, typed)
         return Path(plain["output_dir"])
