@@ -5,12 +5,14 @@ from hypothesis import strategies as st
 
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.transforms import Augmentation, Augmenter
-from phytolab.training.datamodule import Shuffled
+from phytolab.training.datamodule import ShuffledBatches
 
 
 @given(st.integers(4, 300), st.integers(2, 64), st.integers(1, 2))
 def test_an_epoch_has_each_photo_once_and_no_batch_of_one(photos, batch_size, processes):
-    shares = [list(Shuffled(photos, batch_size, 0, lambda: 3, rank, processes)) for rank in range(processes)]
+    shares = [
+        list(ShuffledBatches(photos, batch_size, 0, lambda: 3, rank, processes)) for rank in range(processes)
+    ]
     batches = [places for share in shares for _, places in share]
     assert sorted(np.concatenate(batches)) == list(range(photos))
     assert len({len(share) for share in shares}) == 1

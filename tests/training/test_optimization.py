@@ -12,9 +12,9 @@ import pytest
         ("optimizer", "adam", "+optimizer.capturable=true"),
     ],
 )
-def test_an_argument_that_torch_would_fail_on_later_is_refused_before_training(
+def test_an_argument_that_torch_fails_on_only_in_a_step_is_told_in_a_line(
     phytolab, tiny, leaves, tmp_path, group, choice, setting
 ):
     typed = (f"data.root={leaves}", f"output_dir={tmp_path}", f"{group}={choice}", setting)
-    assert f"refuses the `{group}.` settings" in phytolab("train", *tiny, *typed, fails=True).output
-    assert not (tmp_path / "last.ckpt").exists()
+    last = phytolab("train", *tiny, *typed, fails=True).output.splitlines()[-1]
+    assert "refuses" in last and f"`{group}.`" in last

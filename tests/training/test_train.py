@@ -31,7 +31,7 @@ def test_a_run_folder_holds_what_the_manual_says(trained):
     assert set(trained.predictions["path"]) == set(trained.split.query("role == 'test'")["path"])
     assert trained.split.groupby("group")["role"].nunique().max() == 1
     for checkpoint in (trained.checkpoint, trained.last_checkpoint):
-        assert torch.load(checkpoint, weights_only=True)["format"] == 2
+        assert torch.load(checkpoint, weights_only=True)["format"] >= 2
     assert trained.metrics["accuracy"] > 0.35  # chance is 0.2
 
 

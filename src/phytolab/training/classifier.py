@@ -16,12 +16,8 @@ from phytolab.models.network import Network
 from phytolab.training.recipe import Recipe
 
 
-class Diverged(UserError):
-    pass
-
-
 class Classifier(LightningModule):
-    """`scores` holds the figures of the epoch that has just ended."""
+    """Logs for callbacks and the progress bar. Loggers get each epoch as one row, from `LastCheckpoint`."""
 
     def __init__(self, network: Network, class_counts: np.ndarray, recipe: Recipe) -> None:
         super().__init__()
@@ -32,7 +28,9 @@ class Classifier(LightningModule):
         # Every process sees the whole validation part, so these are not summed across processes.
         self.val_loss = MeanMetric(nan_strategy="disable", sync_on_compute=False)
         self.val_metrics = validation_metrics(len(class_counts))
-        self.scores: dict[str, float] = {}
+
+    def learned_weights(self) -> dict[str, Tensor]:
+        return learned_state(self.network)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Only what learns is taken from it, since another release may fold the frozen layers otherwise."""
@@ -43,19 +41,17 @@ class Classifier(LightningModule):
         # Seeded by the epoch, a resumed run draws what an undisturbed one would.
         seed = np.random.SeedSequence([self.recipe.seed, self.current_epoch, self.global_rank])
         torch.manual_seed(int(seed.generate_state(1)[0]))
-        self.scores = {
-            "epoch": self.current_epoch + 1,
-            "lr": self.trainer.optimizers[0].param_groups[0]["lr"],
-        }
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         pixels, labels = batch
-        opinions = self.network.opinions(pixels).float()
+        members = self.network.opinions(pixels).float()
         # Weighted by photo: cross_entropy's class weights would also pull the smoothing toward rare classes.
-        losses = torch.stack([self.photo_losses(logits, labels) for logits in opinions])
+        losses = torch.stack([self.photo_losses(logits, labels) for logits in members])
         loss = (losses * self.get_buffer("class_weights")[labels]).mean()
         self.train_loss.update(loss.detach(), len(labels))
-        self.train_accuracy.update((opinions.mean(dim=0).argmax(dim=1) == labels).float())
+        self.train_accuracy.update((members.mean(dim=0).argmax(dim=1) == labels).float())
+        means = {"train_loss": self.train_loss, "train_accuracy": self.train_accuracy}
+        self.log_dict(means, on_step=False, on_epoch=True, logger=False)
         return loss
 
     def validation_step(self, batch: tuple[Tensor, Tensor]) -> None:
@@ -63,32 +59,26 @@ class Classifier(LightningModule):
         logits = self.network(pixels).float()
         self.val_loss.update(functional.cross_entropy(logits, labels, reduction="none"))
         self.val_metrics.update(logits.softmax(dim=1), labels)
+        self.log("val_loss", self.val_loss, prog_bar=True, logger=False)
+        for name, metric in self.val_metrics.items(copy_state=False):
+            self.log(name, metric, prog_bar=name == "val_accuracy", logger=False)
 
-    def on_validation_epoch_end(self) -> None:
-        means = {name: getattr(self, name) for name in ("train_loss", "train_accuracy", "val_loss")}
-        self.scores |= {name: mean.compute().item() for name, mean in means.items()}
+    def on_train_epoch_end(self) -> None:
         # Checked once an epoch: a loss that is not finite stays so, and a GPU need not wait at each step.
-        if not np.isfinite([self.scores["train_loss"], self.scores["val_loss"]]).all():
-            raise Diverged(
+        if not all(self.trainer.callback_metrics[name].isfinite() for name in ("train_loss", "val_loss")):
+            raise UserError(
                 f"The loss was not finite in epoch {self.current_epoch + 1}. "
                 f"Try an optimizer.lr below {self.recipe.optimizer.lr:g}."
             )
-        self.scores |= {name: value.item() for name, value in self.val_metrics.compute().items()}
-        for metric in (*means.values(), self.val_metrics):
-            metric.reset()
-        # Lightning would step it only after the epoch's checkpoint, and a resumed run would miss that step.
-        if isinstance(scheduler := self.lr_schedulers(), ReduceLROnPlateau):
-            scheduler.step(self.scores["val_loss"])
-
-    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
-        if not isinstance(scheduler, ReduceLROnPlateau):
-            scheduler.step()
 
     def configure_optimizers(self) -> Any:
         optimizer = self.recipe.optimizer.build(self.network, self.recipe.trainer.head_rate)
         steps, epochs = int(self.trainer.estimated_stepping_batches), self.trainer.max_epochs or 1
         scheduler = self.recipe.scheduler.build(optimizer, steps, epochs)
-        config = {"scheduler": scheduler, "interval": "step", "reduce_on_plateau": False}
+        config: dict[str, Any] = {"scheduler": scheduler, "interval": "step"}
+        if isinstance(scheduler, ReduceLROnPlateau):
+            # At the last batch: by the epoch it would step after the checkpoint, and a resume would miss it.
+            config |= {"monitor": "val_loss", "frequency": self.trainer.num_training_batches}
         return [optimizer], [config]
 
 

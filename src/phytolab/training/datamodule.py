@@ -14,11 +14,13 @@ from torch.utils.data import DataLoader, Dataset
 
 from phytolab.data.parts import Parts
 from phytolab.data.transforms import Augmentation, Augmenter
+from phytolab.training import hardware
+from phytolab.training.recipe import Recipe
 
 Request = tuple[int, NDArray[np.intp]]  # an epoch, and the places in a part of one batch
 
 
-class Pictures(Dataset):
+class PhotoDataset(Dataset):
     """Some rows of the photo table, served a batch at a time."""
 
     def __init__(
@@ -52,7 +54,7 @@ class Pictures(Dataset):
 
 
 @dataclass(frozen=True)
-class Shuffled:
+class ShuffledBatches:
     """One process's share of an epoch, in nearly equal batches: a last batch of one breaks batch norm."""
 
     photos: int
@@ -73,26 +75,21 @@ class Shuffled:
             yield epoch, places
 
 
-class PhotoData(LightningDataModule):
-    def __init__(
-        self,
-        parts: Parts,
-        *,
-        batch_size: int,
-        augmentation: Augmentation,
-        enlargement: Augmentation,
-        seed: int,
-        workers: int = 0,
-    ) -> None:
+class PhotoDataModule(LightningDataModule):
+    def __init__(self, parts: Parts, recipe: Recipe) -> None:
         super().__init__()
-        self.batch_size, self.seed, self.workers = batch_size, seed, workers
-        self.training = Pictures(parts, parts.part("train"), enlargement, augmentation, seed)
-        self.validation = Pictures(parts, parts.part("val"), enlargement)
+        self.batch_size, self.seed, self.workers = (
+            recipe.batch_size,
+            recipe.seed,
+            hardware.workers(recipe.trainer),
+        )
+        self.training = PhotoDataset(parts, parts.part("train"), recipe.enlarge, recipe.augment, recipe.seed)
+        self.validation = PhotoDataset(parts, parts.part("val"), recipe.enlarge)
 
     def train_dataloader(self) -> DataLoader:
         trainer = self.trainer
         assert trainer is not None
-        batches = Shuffled(
+        batches = ShuffledBatches(
             len(self.training),
             self.batch_size,
             self.seed,
@@ -106,10 +103,10 @@ class PhotoData(LightningDataModule):
         """Every process scores the whole part, so that no photo is padded in and all agree on the result."""
         return self._loader(self.validation, in_order(len(self.validation), self.batch_size))
 
-    def _loader(self, pictures: Pictures, batches: Shuffled | list[Request]) -> DataLoader:
+    def _loader(self, dataset: PhotoDataset, batches: ShuffledBatches | list[Request]) -> DataLoader:
         assert self.trainer is not None
         return DataLoader(
-            pictures,
+            dataset,
             batch_size=None,
             sampler=batches,
             num_workers=self.workers,

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from pydantic import ConfigDict, Field, PositiveFloat, field_validator
-from torch import nn
 from torch.optim import Optimizer, lr_scheduler
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
@@ -36,11 +35,7 @@ class OptimizerSettings(Record):
         groups: list[dict[str, Any]] = [{"params": body + head}]
         if head_rate != 1:
             groups = [{"params": body}, {"params": head, "lr": head_rate * self.lr}]
-        # torch reads some arguments only in a step, so one is rehearsed on a stand-in.
-        stand_in = nn.Parameter(head[0].new_zeros(1, 1))
-        stand_in.grad = torch.zeros_like(stand_in)
         with _refusals("optimizer", self.name):
-            kind([stand_in], **arguments).step(lambda: 0.0)
             return kind(groups, **arguments)
 
 
@@ -67,22 +62,10 @@ class SchedulerSettings(Record):
         arguments |= {key: max(1, round(share * length)) for key, share in self.spans.items()}
         arguments |= {key: product ** (1 / length) for key, product in self.decays.items()}
         with _refusals("scheduler", self.name):
-            stand_in = torch.optim.SGD([torch.zeros(1)], lr=optimizer.defaults["lr"])
-            _rehearse(scheduler(stand_in, **arguments), length)
             if "max_lr" in arguments:  # as one number, it would give every group the same rate
                 rise = arguments["max_lr"] / optimizer.defaults["lr"]
                 arguments["max_lr"] = [rise * group["lr"] for group in optimizer.param_groups]
             return scheduler(optimizer, **arguments)
-
-
-def _rehearse(scheduler: LRScheduler, length: int) -> None:
-    """torch may first read an argument late in the run, as StepLR does its gamma. Steps take microseconds."""
-    scheduler.optimizer.step()
-    for _ in range(length):
-        if isinstance(scheduler, ReduceLROnPlateau):
-            scheduler.step(1.0)  # a loss that has stalled
-        else:
-            scheduler.step()
 
 
 def _subclass_name(name: str, module: object, base: type) -> str:

@@ -1,6 +1,7 @@
 """Train a network on a split, or carry on where it stopped, and write the results."""
 
-from collections.abc import Iterator
+import traceback
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
-from pytorch_lightning import Trainer
+from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
 from torch.multiprocessing.spawn import ProcessException
 
@@ -19,17 +20,18 @@ from phytolab.errors import UserError, cause_of
 from phytolab.evaluation.results import write_results
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
-from phytolab.models.checkpoint import FORMAT, Model, read_tensors
+from phytolab.models.checkpoint import Model
 from phytolab.models.description import Description
 from phytolab.models.folding import for_inference, with_frozen_norms_folded
 from phytolab.models.network import INFERENCE_BATCH, infer
-from phytolab.output import files
+from phytolab.output import terminal
 from phytolab.runs import Run
 from phytolab.training import hardware
-from phytolab.training.callbacks import Keeper, ProgressBar, WholeCheckpoints
+from phytolab.training.callbacks import BestEpoch, History
 from phytolab.training.classifier import Classifier
-from phytolab.training.datamodule import PhotoData, Pictures, in_order
-from phytolab.training.recipe import Recipe
+from phytolab.training.datamodule import PhotoDataModule, PhotoDataset, in_order
+from phytolab.training.recipe import Recipe, TrainerSettings
+from phytolab.training.resuming import AtomicCheckpointIO, LastCheckpoint
 
 
 def new_model(
@@ -40,86 +42,83 @@ def new_model(
     return Model(network, architecture, Description(Target(classes), preprocess))
 
 
-def train(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | None = None) -> None:
-    keeper = _fit(run, parts, model, recipe, logger)
-    network = model.network.to(hardware.accelerator(recipe.trainer))
-    network.load_state_dict(network.state_dict() | keeper.best_weights)
+def train(
+    run: Run,
+    parts: Parts,
+    model: Model,
+    recipe: Recipe,
+    logger: Logger | None = None,
+    callbacks: Sequence[Callback] = (),
+) -> None:
+    """`callbacks` join the recipe's."""
+    settings = recipe.trainer
+    best, history = BestEpoch("val_accuracy" if parts.optimistic else settings.monitor), History()
+    data = PhotoDataModule(parts, recipe)
+    learner = with_frozen_norms_folded(model.network)
+    learner.views = 1  # enough to tell one epoch from another
+    classifier = Classifier(learner, np.bincount(data.training.labels, minlength=len(model.classes)), recipe)
+    epochs = settings.auto_epochs.settle(settings.max_epochs, len(parts.photos.table))
+    with _explaining(recipe):
+        trainer = _trainer(
+            run, settings, epochs, logger, [best, *callbacks, history, LastCheckpoint(run, history)]
+        )
+        trainer.fit(classifier, data, ckpt_path=run.last_checkpoint if run.last_checkpoint.exists() else None)
+    if settings.devices > 1:  # only the file knows what happened in the other processes
+        states = AtomicCheckpointIO().load_checkpoint(run.last_checkpoint)["callbacks"]
+        for callback in (best, history):
+            callback.load_state_dict(states[callback.state_key])
+
+    network = model.network.to(hardware.accelerator(settings))
+    network.load_state_dict(network.state_dict() | best.weights)
     quick = for_inference(network)
 
     def outputs(part: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        pictures = Pictures(parts, part, recipe.enlarge)
-        batches = (pictures[request][0].numpy() for request in in_order(len(part), INFERENCE_BATCH))
+        photos = PhotoDataset(parts, part, recipe.enlarge)
+        batches = (photos[request][0].numpy() for request in in_order(len(part), INFERENCE_BATCH))
         logits, embeddings = zip(*(infer(quick, batch) for batch in batches), strict=True)
         return np.concatenate(logits), np.concatenate(embeddings)
 
-    seconds = sum(epoch["seconds"] for epoch in keeper.history)
-    write_results(
-        run, parts, model, outputs, {"best_epoch": keeper.best_epoch, "timings": {"train_seconds": seconds}}
+    timings = {"train_seconds": sum(row["seconds"] for row in history.rows)}
+    write_results(run, parts, model, outputs, {"best_epoch": best.epoch, "timings": timings})
+    run.write_table("history", pd.DataFrame(history.rows))
+
+
+def _trainer(
+    run: Run, settings: TrainerSettings, epochs: int, logger: Logger | None, callbacks: list[Callback]
+) -> Trainer:
+    accelerator = hardware.accelerator(settings)
+    return Trainer(
+        accelerator=accelerator,
+        devices=settings.devices,
+        strategy=hardware.strategy(settings),
+        precision=hardware.precision(settings),
+        deterministic=None if accelerator == "cpu" else "warn",  # a CPU's kernels already are
+        max_epochs=epochs,
+        logger=logger or False,
+        callbacks=callbacks,
+        # The plain environment: under Slurm, requeueing is the launcher's job and not Lightning's.
+        plugins=[AtomicCheckpointIO(), LightningEnvironment()],
+        default_root_dir=run.folder,
+        enable_model_summary=False,
+        enable_progress_bar=terminal.console.is_terminal,
+        num_sanity_val_steps=0,
+        use_distributed_sampler=False,
     )
 
 
 @contextmanager
-def _explaining() -> Iterator[None]:
-    """More devices than there are, the failure of one of several processes, or too small a batch."""
+def _explaining(recipe: Recipe) -> Iterator[None]:
+    """What a setting causes is told in a line. Any other error keeps its traceback."""
     try:
         yield
     except MisconfigurationException as error:
         raise UserError(f"Check the `trainer.` settings: {' '.join(str(error).split())}") from error
     except ProcessException as error:
         raise UserError(cause_of(error)) from error
-    except ValueError as error:
-        if "more than 1 value per channel" not in str(error):
-            raise
-        raise UserError("Batch norm got a single value. Raise data.batch_size or data.size.") from error
-
-
-@_explaining()
-def _fit(run: Run, parts: Parts, model: Model, recipe: Recipe, logger: Logger | None) -> Keeper:
-    settings = recipe.trainer
-    keeper = Keeper(run, "val_accuracy" if parts.optimistic else settings.monitor)
-    _restore(keeper)
-    epochs = settings.auto_epochs.settle(settings.max_epochs, len(parts.photos.table))
-    if len(keeper.history) < epochs:
-        data = PhotoData(
-            parts,
-            batch_size=recipe.batch_size,
-            augmentation=recipe.augment,
-            enlargement=recipe.enlarge,
-            seed=recipe.seed,
-            workers=hardware.workers(settings),
-        )
-        counts = np.bincount(data.training.labels, minlength=len(model.description.classes))
-        accelerator = hardware.accelerator(settings)
-        trainer = Trainer(
-            accelerator=accelerator,
-            devices=settings.devices,
-            strategy=hardware.strategy(settings),
-            precision=hardware.precision(settings),
-            deterministic=None if accelerator == "cpu" else "warn",  # a CPU's kernels already are
-            max_epochs=epochs,
-            logger=logger or False,
-            callbacks=[keeper, ProgressBar()],
-            # The plain environment: under Slurm, requeueing is the launcher's job and not Lightning's.
-            plugins=[WholeCheckpoints(), LightningEnvironment()],
-            default_root_dir=run.folder,
-            enable_checkpointing=False,
-            enable_model_summary=False,
-            enable_progress_bar=False,
-            num_sanity_val_steps=0,
-            use_distributed_sampler=False,
-        )
-        resume_from = run.last_checkpoint if keeper.history else None
-        learner = with_frozen_norms_folded(model.network)
-        learner.views = 1  # enough to tell one epoch from another
-        classifier = Classifier(learner, counts, recipe)
-        trainer.fit(classifier, data, ckpt_path=resume_from, weights_only=True)
-        _restore(keeper)  # with several processes, only the file knows what happened
-    keeper.write_history()
-    return keeper
-
-
-def _restore(keeper: Keeper) -> None:
-    if (path := keeper.run.last_checkpoint).exists():
-        stored = read_tensors(path)
-        files.require_format(stored.get("format"), FORMAT, f"The checkpoint {path}")
-        keeper.load_state_dict(stored["callbacks"][keeper.state_key])
+    except (ArithmeticError, AssertionError, TypeError, ValueError) as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals["__name__"].startswith("torch.optim."):  # it reads some arguments only in a step
+            raise UserError(f"torch refuses the `optimizer.` or `scheduler.` settings: {error}") from error
+        if isinstance(error, ValueError) and recipe.batch_size == 1:  # batch norm needs two values
+            raise UserError(f"{error}. Raise data.batch_size or data.size.") from error
+        raise
