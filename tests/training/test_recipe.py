@@ -72,11 +72,11 @@ def test_a_preset_learns_and_stores_only_what_it_may_change(phytolab, settings, 
 def test_a_checkpoint_resumes_though_its_release_folded_fewer_layers(settings):
     chosen = settings("model=dspp_efficientnet", "data.size=64")
     network, counts = build(chosen.model, 3, 64).eval(), np.ones(3)
-    today = Classifier(with_frozen_norms_folded(network), counts, chosen.recipe)
+    today = Classifier(with_frozen_norms_folded(network), counts, counts, chosen.recipe)
     with torch.no_grad():
         for weight in filter(lambda weight: weight.requires_grad, network.parameters()):
             weight.add_(torch.randn_like(weight), alpha=0.001)
-    checkpoint = {"state_dict": Classifier(network, counts, chosen.recipe).state_dict()}
+    checkpoint = {"state_dict": Classifier(network, counts, counts, chosen.recipe).state_dict()}
 
     today.on_load_checkpoint(checkpoint)
     today.load_state_dict(checkpoint["state_dict"])

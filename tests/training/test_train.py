@@ -46,11 +46,16 @@ def test_the_scores_are_scikit_learns(trained):
     assert ours["confusion"] == metrics.confusion_matrix(truth, predicted).tolist()
 
 
-def test_the_best_epochs_curves_are_the_saved_models_scores(trained):
-    epoch, table = trained.history.iloc[trained.metrics["best_epoch"] - 1], trained.validation
+def test_an_epochs_scores_are_scikit_learns_over_the_classes_that_validation_has(train, leaves, tmp_path):
+    table = label_table(leaves).assign(split=lambda t: np.array(["train", "val", "test"])[t.index % 3])
+    table.loc[(table["split"] == "val") & (table.index < 72), "split"] = "train"
+    table.to_csv(labels := tmp_path / "two_classes_to_validate.csv", index=False)
+    run = train(f"data.labels={labels}", "trainer.max_epochs=1")
+    [epoch], table = torch.load(run.last_checkpoint)["callbacks"]["History"]["rows"], run.validation
+    assert set(table["predicted"]) - set(table["label"])
     truth, predicted = table["label"], table["predicted"]
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        truth, predicted, average="macro", zero_division=0
+        truth, predicted, labels=truth.unique(), average="macro", zero_division=0
     )
     specificity = [metrics.recall_score(truth != name, predicted != name) for name in truth.unique()]
     expected = {
@@ -60,7 +65,14 @@ def test_the_best_epochs_curves_are_the_saved_models_scores(trained):
         "val_macro_f1": f1,
         "val_macro_specificity": np.mean(specificity),
     }
-    assert epoch[list(expected)].to_dict() == pytest.approx(expected)
+    assert {name: epoch[name] for name in expected} == pytest.approx(expected)
+
+
+def test_the_kept_epochs_row_has_the_scores_of_the_saved_model_with_all_its_views(train):
+    run = train("+model.views=4", "optimizer.lr=0.02", "trainer.max_epochs=3")
+    row, table = run.history.iloc[run.metrics["best_epoch"] - 1], run.validation
+    assert row["val_accuracy"] == pytest.approx((table["label"] == table["predicted"]).mean(), abs=1e-12)
+    assert row["val_macro_f1"] == pytest.approx(run.metrics["validation"]["macro_f1"], abs=1e-12)
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "adam", "adagrad", "sgd", "rmsprop"])

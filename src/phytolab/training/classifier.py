@@ -19,15 +19,17 @@ from phytolab.training.recipe import Recipe
 class Classifier(LightningModule):
     """Logs for callbacks and the progress bar. Loggers get each epoch as one row, from `LastCheckpoint`."""
 
-    def __init__(self, network: Network, class_counts: np.ndarray, recipe: Recipe) -> None:
+    def __init__(
+        self, network: Network, train_counts: np.ndarray, val_counts: np.ndarray, recipe: Recipe
+    ) -> None:
         super().__init__()
         self.network, self.recipe = network, recipe
-        self.register_buffer("class_weights", class_weights(class_counts, recipe.trainer.class_balance))
+        self.register_buffer("class_weights", class_weights(train_counts, recipe.trainer.class_balance))
         self.photo_losses = CrossEntropyLoss(reduction="none", label_smoothing=recipe.trainer.label_smoothing)
         self.train_loss, self.train_accuracy = MeanMetric(nan_strategy="disable"), MeanMetric()
         # Every process sees the whole validation part, so these are not summed across processes.
         self.val_loss = MeanMetric(nan_strategy="disable", sync_on_compute=False)
-        self.val_metrics = validation_metrics(len(class_counts))
+        self.val_metrics = validation_metrics(val_counts)
 
     def learned_weights(self) -> dict[str, Tensor]:
         return learned_state(self.network)
@@ -88,15 +90,16 @@ def class_weights(counts: np.ndarray, balance: float) -> Tensor:
     return torch.tensor(weights / np.average(weights, weights=counts), dtype=torch.float32)
 
 
-def validation_metrics(classes: int) -> MetricCollection:
-    options: dict[str, Any] = {"num_classes": classes, "sync_on_compute": False, "validate_args": False}
+def validation_metrics(counts: np.ndarray) -> MetricCollection:
+    """A macro average is over the classes that the validation part has."""
+    options: dict[str, Any] = {"num_classes": len(counts), "sync_on_compute": False, "validate_args": False}
+    shares = torch.tensor((counts > 0) / np.count_nonzero(counts), dtype=torch.float32)
     metrics = {
         "accuracy": classification.MulticlassAccuracy(average="micro", **options),
-        "macro_precision": classification.MulticlassPrecision(average="macro", **options),
-        "macro_recall": classification.MulticlassRecall(average="macro", **options),
-        "macro_f1": classification.MulticlassF1Score(average="macro", **options),
-        "macro_specificity": classification.MulticlassSpecificity(average="macro", **options),
-        # A class that the validation part lacks scores 0, so it must weigh 0.
+        "macro_precision": classification.MulticlassPrecision(average="none", **options) @ shares,
+        "macro_recall": classification.MulticlassRecall(average="none", **options) @ shares,
+        "macro_f1": classification.MulticlassF1Score(average="none", **options) @ shares,
+        "macro_specificity": classification.MulticlassSpecificity(average="none", **options) @ shares,
         "weighted_auroc": classification.MulticlassAUROC(average="weighted", **options),
     }
     return MetricCollection(dict(metrics), prefix="val_", compute_groups=False)

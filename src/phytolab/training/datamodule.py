@@ -34,6 +34,7 @@ class PhotoDataset(Dataset):
         self.pixels, self.split_seed, self.seed = parts.photos.pixels, parts.plan.seed, seed
         self.rows, self.copies = part["row"].to_numpy(), part["copy"].to_numpy()
         self.labels = parts.labels(part)
+        self.class_counts = np.bincount(self.labels, minlength=len(parts.photos.classes))
         self.enlarge = Augmenter(enlargement)
         self.augment = Augmenter(augmentation) if augmentation else None
 

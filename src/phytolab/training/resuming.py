@@ -8,12 +8,27 @@ from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
+from phytolab.errors import UserError
 from phytolab.models.checkpoint import read_tensors, write_tensors
-from phytolab.output import files
+from phytolab.output import files, terminal
 from phytolab.runs import Run
 from phytolab.training.callbacks import History
 
 FORMAT = 3
+
+
+def can_resume(run: Run) -> bool:
+    """An unreadable last.ckpt is removed. Training starts again, and its seed gives the same result."""
+    if not run.last_checkpoint.exists():
+        return False
+    try:
+        stored = read_tensors(run.last_checkpoint)
+    except UserError:
+        terminal.warn(f"{run.last_checkpoint} cannot be read, so training starts again from the first epoch.")
+        run.last_checkpoint.unlink()
+        return False
+    files.require_format(stored.get("format"), FORMAT, f"The checkpoint {run.last_checkpoint}")
+    return True
 
 
 class LastCheckpoint(Checkpoint):
@@ -46,8 +61,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         stored = read_tensors(Path(path))
-        files.require_format(stored.get("format"), FORMAT, f"The checkpoint {path}")
-        if old := stored["callbacks"].pop("Keeper", None):  # formats 1 and 2
+        if old := stored.get("callbacks", {}).get("Keeper"):  # formats 1 and 2
             rows, epoch = old["history"], old["best_epoch"]
             best = {"epoch": epoch, "scores": rows[epoch - 1], "weights": old["best_weights"]}
             stored |= {"callbacks": {"History": {"rows": rows}, "BestEpoch": best}, "should_stop": False}

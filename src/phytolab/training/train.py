@@ -31,7 +31,7 @@ from phytolab.training.callbacks import BestEpoch, History
 from phytolab.training.classifier import Classifier
 from phytolab.training.datamodule import PhotoDataModule, PhotoDataset, in_order
 from phytolab.training.recipe import Recipe, TrainerSettings
-from phytolab.training.resuming import AtomicCheckpointIO, LastCheckpoint
+from phytolab.training.resuming import AtomicCheckpointIO, LastCheckpoint, can_resume
 
 
 def new_model(
@@ -56,13 +56,13 @@ def train(
     data = PhotoDataModule(parts, recipe)
     learner = with_frozen_norms_folded(model.network)
     learner.views = 1  # enough to tell one epoch from another
-    classifier = Classifier(learner, np.bincount(data.training.labels, minlength=len(model.classes)), recipe)
+    classifier = Classifier(learner, data.training.class_counts, data.validation.class_counts, recipe)
     epochs = settings.auto_epochs.settle(settings.max_epochs, len(parts.photos.table))
     with _explaining(recipe):
         trainer = _trainer(
             run, settings, epochs, logger, [best, *callbacks, history, LastCheckpoint(run, history)]
         )
-        trainer.fit(classifier, data, ckpt_path=run.last_checkpoint if run.last_checkpoint.exists() else None)
+        trainer.fit(classifier, data, ckpt_path=run.last_checkpoint if can_resume(run) else None)
     if settings.devices > 1:  # only the file knows what happened in the other processes
         states = AtomicCheckpointIO().load_checkpoint(run.last_checkpoint)["callbacks"]
         for callback in (best, history):
@@ -80,6 +80,9 @@ def train(
 
     timings = {"train_seconds": sum(row["seconds"] for row in history.rows)}
     write_results(run, parts, model, outputs, {"best_epoch": best.epoch, "timings": timings})
+    # Epochs are scored on one view, in the training's precision. The kept one gets the saved model's scores.
+    kept, saved = history.rows[best.epoch - 1], run.metrics["validation"]
+    kept |= {f"val_{name}": saved[name] for name in saved if f"val_{name}" in kept}
     run.write_table("history", pd.DataFrame(history.rows))
 
 
