@@ -48,9 +48,9 @@ def test_rms_pooling_is_the_root_mean_square_and_has_a_gradient_in_a_silent_chan
 
 def test_an_ensemble_is_the_mean_of_members_that_learn_apart():
     pair = ensemble(first=NARROW, second=WIDE)
-    opinions = pair.opinions(PIXELS)
-    torch.testing.assert_close(opinions.mean(dim=0), pair(PIXELS))
-    opinions[0].square().sum().backward()
+    members = pair.member_logits(PIXELS)
+    torch.testing.assert_close(members.mean(dim=0), pair(PIXELS))
+    members[0].square().sum().backward()
     assert [bool(next(member.parameters()).grad.any()) for member in pair.backbone.features] == [True, False]
 
 

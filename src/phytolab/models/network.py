@@ -107,7 +107,7 @@ class Network(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         return self.head(self.dropout(self.embed(pixels)))
 
-    def opinions(self, pixels: Tensor) -> Tensor:
+    def member_logits(self, pixels: Tensor) -> Tensor:
         """Each member's own logits, whose mean is the network's. Members that learn apart err apart."""
         if not isinstance(self.backbone, Ensemble):
             return self(pixels)[None]

@@ -46,7 +46,7 @@ class Classifier(LightningModule):
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         pixels, labels = batch
-        members = self.network.opinions(pixels).float()
+        members = self.network.member_logits(pixels).float()
         # Weighted by photo: cross_entropy's class weights would also pull the smoothing toward rare classes.
         losses = torch.stack([self.photo_losses(logits, labels) for logits in members])
         loss = (losses * self.get_buffer("class_weights")[labels]).mean()
