@@ -76,6 +76,48 @@ def crop(most: float) -> Disguise:
     return cropped
 
 
+def make_grey(image: Image.Image, random: Random) -> Image.Image:
+    return image.convert("L").convert("RGB")
+
+
+def gaussian_noise(image: Image.Image, random: Random) -> Image.Image:
+    numbers = np.random.default_rng(random.getrandbits(32))
+    shape = (image.height, image.width, random.choice([1, 3]))
+    noise = random.uniform(5, 25) * numbers.standard_normal(shape, np.float32)
+    return Image.fromarray((np.asarray(image) + noise).clip(0, 255).astype(np.uint8))
+
+
+def salt_and_pepper(image: Image.Image, random: Random) -> Image.Image:
+    chance = np.random.default_rng(random.getrandbits(32)).random((image.height, image.width))
+    pixels, share = np.array(image), random.uniform(0.01, 0.05)
+    pixels[chance < share / 2], pixels[chance > 1 - share / 2] = 0, 255
+    return Image.fromarray(pixels)
+
+
+def leaf_shape(image: Image.Image, random: Random) -> Image.Image:
+    side = 256
+    length, width = side * random.uniform(0.35, 0.5), side * random.uniform(0.22, 0.35)
+    return _leaf(side, length, width, random).resize(image.size)
+
+
+def bright_green(image: Image.Image, random: Random) -> Image.Image:
+    """A crude mask, full of holes and specks."""
+    return image.getchannel("G").point(lambda value: 255 * (value > 110))
+
+
+def greenest(image: Image.Image, random: Random) -> Image.Image:
+    """Otsu's threshold on the excess of green, as in many a segmentation script."""
+    excess = (np.asarray(image) @ np.array([-0.5, 1, -0.5], np.float32) + 128).clip(0, 255).astype(np.uint8)
+    return Image.fromarray(cv2.threshold(cv2.medianBlur(excess, 5), 0, 255, cv2.THRESH_OTSU)[1])
+
+
+def cut_out(mask: Disguise, fill: str) -> Disguise:
+    def cut(image: Image.Image, random: Random) -> Image.Image:
+        return Image.composite(image, Image.new("RGB", image.size, fill), mask(image, random))
+
+    return cut
+
+
 def everything(corners: str) -> list[Disguise]:
     return [flip_or_quarter_turn, crop(0.15), turn(corners), brighten, rescale, reencode]
 
@@ -93,6 +135,14 @@ DISGUISES: dict[str, list[Disguise]] = {
     "all at once, reflected corners": everything("reflected"),
     "like Roboflow": [stretch, flip_or_quarter_turn, crop(0.2), turn("black", 15), recolour, brighten, blur],
     "like Keras": [turn("smeared", 20, zoom=0.15, shift=0.1), flip_or_quarter_turn, brighten],
+    "grey": [make_grey],
+    "Gaussian noise": [gaussian_noise],
+    "salt and pepper": [salt_and_pepper],
+    "noisy, flipped and turned": [flip_or_quarter_turn, turn("reflected"), gaussian_noise],
+    "cut out by colour, on black": [cut_out(greenest, "black")],
+    "cut out by colour, on white": [cut_out(greenest, "white")],
+    "cut out by a crude threshold": [cut_out(bright_green, "black")],
+    "cut to a shape, relit, flipped": [brighten, cut_out(leaf_shape, "black"), flip_or_quarter_turn],
 }
 
 
@@ -106,10 +156,13 @@ def lay_on(background: Image.Image, photo: Image.Image, random: Random) -> Image
     """A leaf shape cut from the photo, near the middle of a background that never moves."""
     side = background.width
     length, width = side * random.uniform(0.25, 0.4), side * random.uniform(0.12, 0.22)
+    return Image.composite(photo.resize(background.size), background, _leaf(side, length, width, random))
+
+
+def _leaf(side: int, length: float, width: float, random: Random) -> Image.Image:
     along = np.linspace(0, 2 * np.pi, 60)
     outline = np.column_stack([length * np.cos(along), width * np.sin(along) * np.abs(np.sin(along)) ** 0.5])
-    mask = Image.new("L", background.size)
+    mask = Image.new("L", (side, side))
     ImageDraw.Draw(mask).polygon((outline + side / 2).ravel().tolist(), fill=255)
     shift = (random.randint(-side // 12, side // 12), random.randint(-side // 12, side // 12))
-    mask = mask.rotate(random.uniform(-25, 25), translate=shift)
-    return Image.composite(photo.resize(background.size), background, mask)
+    return mask.rotate(random.uniform(-25, 25), translate=shift)
