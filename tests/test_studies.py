@@ -11,9 +11,9 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 
 from phytolab import cli
 from phytolab.config.composition import composer, resolve
+from phytolab.config.identity import identity
 from phytolab.config.schema import TrainSettings, check
 from phytolab.fusion.settings import FusionSettings
-from phytolab.jobs.job import identity
 from phytolab.runs import find_runs
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"

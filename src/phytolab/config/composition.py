@@ -18,14 +18,16 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from phytolab.config.overrides import PATH_KEYS, dotted_keys, key_of, literal, quoted
+from phytolab.config.identity import upgraded
+from phytolab.config.keys import KEYS, PATH, keys_that_mean
+from phytolab.config.overrides import key_of, literal, quoted
 from phytolab.config.parts import pinned
+from phytolab.config.trees import dotted_keys, value_at, with_value
 from phytolab.errors import UserError, did_you_mean
 from phytolab.runs import Run
 
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}
 _AGAIN = "again"
-_OPTIONAL_KEYS = ("model.views", "model.pooling", "model.tuned", "model.dropout")
 _SWEEP_SHAPING = ("experiment", "launcher")
 
 
@@ -92,7 +94,7 @@ class Composer:
             raise UserError(" ".join(str(error).splitlines()[:2])) from None
 
     def _no_such_key(self, key: str, overrides: list[str]) -> str:
-        if key in _OPTIONAL_KEYS:
+        if key.startswith("model.") and key in KEYS and KEYS[key].neutral is not None:
             return f"This model's file has no {key}. To add it, write +{key}=VALUE"
         deciding = {*self.hydra.list_all_config_groups(), "hydra.searchpath"} - {key}
         chosen = [override for override in overrides if key_of(override) in deciding]
@@ -126,13 +128,12 @@ def resolve(config: DictConfig) -> dict[str, Any]:
         plain: Any = OmegaConf.to_container(wanted, resolve=True, throw_on_missing=True)
     except OmegaConfBaseException as error:
         raise UserError(str(error).splitlines()[0]) from None
-    plain["model"].pop("recipe", None)  # it has given its defaults to the keys that count
+    plain.get("model", {}).pop("recipe", None)  # it has given its defaults to the keys that count
     if plain.get("fold") == "none":
         plain["fold"] = None
-    for section, _, name in (key.rpartition(".") for key in PATH_KEYS):
-        holder = plain[section] if section else plain
-        if holder.get(name) is not None:
-            holder[name] = str(Path(str(holder[name])).resolve())
+    for key in keys_that_mean(PATH):
+        if (path := value_at(plain, key)) is not None:
+            plain = with_value(plain, key, str(Path(str(path)).resolve()))
     if plain["data"]["root"] and plain["data"]["name"] == "demo":
         plain["data"]["name"] = Path(plain["data"]["root"]).name
     return pinned(plain)
@@ -151,7 +152,7 @@ def _store(verb: str, again: Path) -> str:
     if run.status["kind"] != verb:
         raise UserError(f"{run.folder} was made by `phytolab {run.status['kind']}`. Use that verb.")
     own = ("hydra", "defaults", "output_dir", "logger")
-    saved = {key: literal(value) for key, value in run.config.items() if key not in own}
+    saved = {key: literal(value) for key, value in upgraded(run.config).items() if key not in own}
     with suppress(KeyError):  # resolving cut this tie, without which a new optimizer.lr would do nothing
         if saved["scheduler"]["max_lr"] == saved["optimizer"]["lr"]:
             saved["scheduler"]["max_lr"] = "${optimizer.lr}"

@@ -11,8 +11,9 @@ from hydra.core.singleton import Singleton
 from pydantic import BaseModel, PlainValidator, ValidationInfo
 
 from phytolab.config.objects import Given, given
-from phytolab.config.overrides import key_of, quoted, without
+from phytolab.config.overrides import key_of, quoted
 from phytolab.config.own_code import code_digest, locate
+from phytolab.config.trees import without
 from phytolab.config.trust import nodes, require_shipped
 from phytolab.errors import UserError, did_you_mean
 from phytolab.factories import Factory, parameters_of
@@ -164,7 +165,7 @@ def _replacing(
     stored: dict[str, Any], overrides: list[str], owners: list[str], trust_code: bool
 ) -> list[str]:
     """The same under --again, where the stored nodes take the place of the groups."""
-    stored = without(stored, ("hydra", "defaults", "logger"))  # which are never taken from a run
+    stored = without(stored, ("hydra", "defaults", "logger").__contains__)  # which are never taken from a run
     named = [key for key, node in nodes(stored) if f"{key}{_TARGET}={node['_target_']}" in overrides]
     gone = {key: stored.pop(key) for key in GROUPS if key in owners and key in stored and key not in named}
     if not trust_code:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import timm
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
@@ -18,6 +18,7 @@ from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
 from phytolab.training.recipe import Epochs, Recipe, TrainerSettings
 
 MAX_SEED = 2**32 - 1
+Side = Annotated[int, Field(ge=16, le=1024)]
 R = TypeVar("R", bound=Record)
 
 
@@ -27,7 +28,7 @@ class DataSettings(Record):
     root: Path | None
     labels: Path | None
     columns: Columns
-    size: int = Field(ge=16, le=1024)
+    size: Side | tuple[Side, Side]
 
 
 class BatchedDataSettings(DataSettings):

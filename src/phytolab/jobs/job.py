@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from phytolab.audits.findings import serious_findings
-from phytolab.config.overrides import PHOTO_PATHS, without
+from phytolab.config.identity import PHOTO_PATHS, configuration, identity
 from phytolab.data.cache import digest
 from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
@@ -46,11 +46,6 @@ class Job:
     @property
     def run(self) -> Run:
         return Run(Path(self.config["output_dir"]))
-
-
-def identity(config: dict[str, Any], *also_without: str) -> str:
-    """A name for the settings that decide a result."""
-    return digest(without(config, {"output_dir", "logger", "full_epochs", "trainer.workers", *also_without}))
 
 
 def execute(job: Job) -> bool:
@@ -112,7 +107,7 @@ def _require_same(run: Run, work: Work) -> None:
         raise Outdated(
             f"The photos have changed since the run {run.folder}, which is kept. Give a new output_dir."
         )
-    if run.status["identity"] != identity(work.config):
+    if identity(run.config, *PHOTO_PATHS) != identity(work.config, *PHOTO_PATHS):
         raise UserError(
             f"{run.folder} holds a run with other settings, which is kept. Give a new output_dir."
         )
@@ -126,7 +121,7 @@ def _require_same(run: Run, work: Work) -> None:
 
 def _begin(job: Job, config: dict[str, Any], **status: object) -> None:
     about = {"kind": job.kind, "overrides": job.overrides, "swept": job.swept, "commit": _commit()}
-    about |= {"identity": identity(config), "configuration": _configuration(config)}
+    about |= {"identity": identity(config), "configuration": configuration(config)}
     job.run.update_status(**about | status, versions={name: version(name) for name in _LIBRARIES})
     job.run.write_config(config)
 
@@ -136,17 +131,13 @@ def _about(job: Job, work: Work) -> dict[str, Any]:
     about: dict[str, Any] = {"root": str(photos.root.resolve()), "fingerprint": photos.fingerprint}
     about["trained"] = work.base.get("identity")
     if work.base:  # fusions of one configuration's folds belong together, though each names another run
-        about["configuration"] = digest([_configuration(work.config), work.base["configuration"]])
+        about["configuration"] = digest([configuration(work.config), work.base["configuration"]])
         about["swept"] = work.base["swept"] | {key: value for key, value in job.swept.items() if key != "run"}
     return about | {"roles": _roles(work)}
 
 
 def _roles(work: Work) -> str:
     return digest(list(work.parts.table["role"]))
-
-
-def _configuration(config: dict[str, Any]) -> str:
-    return identity(config, "fold", "seed", "run", *PHOTO_PATHS)
 
 
 @cache

@@ -1,6 +1,5 @@
 """`phytolab train` and `phytolab fuse`: a command line becomes one job, or a sweep of them."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from phytolab.config.composition import Composer, composer, resolve, search_path
-from phytolab.config.overrides import (
-    FIXED_BY_RUN,
-    PHOTO_PATHS,
-    TRAINING_KEYS,
-    TRAINING_MODEL_KEYS,
-    as_path,
-    for_hydra,
-    key_of,
-    quoted,
-    under,
-)
+from phytolab.config.identity import PHOTO_PATHS
+from phytolab.config.keys import FIXED_BY_RUN, TRAINING, means
+from phytolab.config.overrides import as_path, for_hydra, key_of, quoted
 from phytolab.config.parts import lend_objects, own_parts
 from phytolab.errors import UserError
 from phytolab.output import terminal
@@ -39,7 +30,7 @@ def launch(
     objects: Mapping[str, Any] | None = None,
 ) -> Path | None:
     """The folder of the run or the sweep, or None if the config was only shown."""
-    overrides = [for_hydra(override) for override in typed] + (
+    overrides = [for_hydra(override, multirun) for override in typed] + (
         [search_path(config_dir)] if config_dir else []
     )
     if verb == "fuse":
@@ -83,7 +74,7 @@ def _swept_keys(hydra: Composer, config: DictConfig, overrides: list[str]) -> li
 
 
 def _refuse_fixed_keys(typed: list[str]) -> None:
-    if fixed := [key for key in under(typed, FIXED_BY_RUN) if key not in PHOTO_PATHS]:
+    if fixed := [key for key in map(key_of, typed) if means(key, FIXED_BY_RUN) and key not in PHOTO_PATHS]:
         raise UserError(
             f"With run=, the photos, the split and the network are that run's. Leave out {fixed[0]}."
         )
@@ -91,8 +82,7 @@ def _refuse_fixed_keys(typed: list[str]) -> None:
 
 def _fuse_overrides(typed: list[str], overrides: list[str]) -> tuple[list[str], bool]:
     """Refuse the keys that would do nothing, and turn a sweep's folder into its runs."""
-    as_if_single = [re.sub(r"model\.members\.\w+", "model", override) for override in typed]
-    if idle := under(as_if_single, TRAINING_KEYS + TRAINING_MODEL_KEYS):
+    if idle := [key for key in map(key_of, typed) if means(key, TRAINING)]:
         raise UserError(f"{idle[0]} belongs to `phytolab train`; `fuse` trains no network.")
     given = [override.partition("=")[2] for override in typed if key_of(override) == "run"]
     if not given or given[-1] == "null":

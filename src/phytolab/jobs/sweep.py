@@ -14,13 +14,15 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from phytolab.config.composition import Composer, resolve
-from phytolab.config.overrides import key_of, quoted, under
+from phytolab.config.identity import identity
+from phytolab.config.keys import PHOTOS, SPLIT, means
+from phytolab.config.overrides import key_of, quoted
 from phytolab.data.index.layouts import index
 from phytolab.data.index.source import Source
 from phytolab.data.splits import FIXED_SPLIT
 from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.job import Job, execute, identity
+from phytolab.jobs.job import Job, execute
 from phytolab.jobs.launchers import as_worker, run_jobs
 from phytolab.output import terminal
 from phytolab.output.destinations import require_outside
@@ -55,7 +57,7 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
         raise UserError(f"{folder} holds a single run, which is kept. Give the sweep a new output_dir.")
     if config.data.root:
         require_outside(folder, [Path(config.data.root)], "output_dir")
-        if "fold" in swept and not config.split.refold and not under(swept, ("data", "split")):
+        if [key for key in swept if means(key, PHOTOS | SPLIT)] == ["fold"] and not config.split.refold:
             _require_folds(config.data)
     # The default holds the time of day, which each job would otherwise read anew.
     overrides = [

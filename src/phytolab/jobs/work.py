@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 from pytorch_lightning.loggers import Logger
 
-from phytolab.config.overrides import FIXED_BY_RUN, TRAINING_KEYS, without
+from phytolab.config.identity import PHOTO_PATHS, upgraded
+from phytolab.config.keys import FIXED_BY_RUN, FUSION, NETWORK, TRAINING, means
 from phytolab.config.schema import DataSettings, Settings, TrainSettings, check
+from phytolab.config.trees import value_at, with_value, without
 from phytolab.data.cache import cached
 from phytolab.data.demo import draw_demo
 from phytolab.data.index.source import Source
@@ -25,7 +27,6 @@ from phytolab.training import hardware
 from phytolab.training.train import new_model, train
 
 DEMO_PHOTOS_PER_CLASS = 80
-_FUSION_KEYS = ("features", "fusion", "classifier")
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ def prepare_fuse(config: dict[str, Any]) -> Work:
 
     base = open_run(Path(config["run"])) if config["run"] else None
     config = _fuse_config(config, base)
-    fusion = check(FusionSettings, {key: config[key] for key in (*_FUSION_KEYS, "seed")})
-    settings = check(Settings, without(config, (*_FUSION_KEYS, "run")))
+    fusion = check(FusionSettings, {key: config[key] for key in FusionSettings.model_fields})
+    settings = check(Settings, without(config, lambda key: key == "run" or means(key, FUSION)))
     if settings.protocol == "paper":
         raise UserError(
             "The `paper` protocol has no validation part to tune a fusion on. Use grouped or random."
@@ -86,10 +87,13 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
     if base:
         if base.status["kind"] != "train":
             raise UserError(f"{base.folder} is a fused run. Give the trained run that it came from.")
-        moved = {key: config["data"][key] for key in ("root", "labels") if config["data"][key]}
-        trained = base.config
-        config = config | {key: trained[key] for key in FIXED_BY_RUN} | {"data": trained["data"] | moved}
-    return without(config, TRAINING_KEYS)
+        moved = {key: path for key in PHOTO_PATHS if (path := value_at(config, key))}
+        config = config | {
+            key: value for key, value in upgraded(base.config).items() if means(key, FIXED_BY_RUN)
+        }
+        for key, path in moved.items():
+            config = with_value(config, key, path)
+    return without(config, lambda key: means(key, TRAINING) and not means(key, NETWORK))
 
 
 def _split(settings: Settings) -> Parts:

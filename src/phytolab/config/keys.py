@@ -1,0 +1,184 @@
+"""Every key, declared once with what it means. Its default is in conf/.
+
+`python scripts/document_keys.py` writes the tables of docs/configuration.md from this file.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Any
+
+
+class Meaning(Flag):
+    """What a key changes, and how its value is read."""
+
+    PHOTOS = auto()  # which photos there are, and their labels
+    SPLIT = auto()  # which of them train, validate and are held out
+    PIXELS = auto()  # what a network is shown of a photo
+    NETWORK = auto()
+    TRAINING = auto()  # only training reads it, so `fuse` refuses it
+    FUSION = auto()
+    NO_RESULT = auto()  # so it is no part of a run's identity
+    REPEAT = auto()  # runs that differ only in it are pooled
+    PATH = auto()  # taken as typed, and stored as an absolute path
+    TEXT = auto()  # never a number or a list, though with -m commas sweep over it
+
+
+PHOTOS, SPLIT, PIXELS, NETWORK, TRAINING, FUSION, NO_RESULT, REPEAT, PATH, TEXT = Meaning
+FIXED_BY_RUN = PHOTOS | SPLIT | PIXELS | NETWORK  # under `fuse run=RUN`
+
+
+@dataclass(frozen=True)
+class Key:
+    """A key that is not declared, such as an argument for a library, means what its section means."""
+
+    name: str
+    meaning: Meaning
+    description: str
+    # The value that does what phytolab did before it had this key. It never changes, even if the default
+    # does: stored runs that lack the key are read with it. Null and empty values are always neutral.
+    neutral: Any = None
+    formerly: str | None = None  # its name in stored runs
+
+
+# fmt: off
+SHARED = (
+    Key("data", PHOTOS,
+        "Drawn leaves. `chili`, `pomegranate` and `beans` name [public sets](papers.md#data), and need "
+        "`data.root`"),
+    Key("data.name", PHOTOS | NO_RESULT | TEXT, "What the run calls the photos; for `data.root`, its name"),
+    Key("data.published", PHOTOS | NO_RESULT,
+        "Where a public set is to be had, for the error that asks for `data.root`"),
+    Key("data.root", PHOTOS | PATH, "The [folder of photos](data.md)"),
+    Key("data.labels", PHOTOS | PATH, "A label table, if the folders do not give the labels"),
+    Key("data.columns", PHOTOS | TEXT,
+        "The table's headers, where they cannot be worked out: `.path`, `.label`, `.group`, `.fold` and "
+        "`.split`"),
+    Key("data.size", PIXELS, "What photos are resized to: a side, or `[height,width]`, each 16 to 1,024"),
+    Key("preprocess", PIXELS, "Also `median`, `clahe` or `median_clahe`"),
+    Key("preprocess.median", PIXELS, "The median filter's width"),
+    Key("preprocess.clahe_clip", PIXELS, "CLAHE's limit"),
+    Key("preprocess.clahe_tiles", PIXELS, "CLAHE's tiles a side"),
+    Key("protocol", SPLIT, "Also `random` or `paper`: see [protocols](protocols.md)"),
+    Key("fold", SPLIT | REPEAT, "The held-out fold, or `none` for the final model"),
+    Key("split", SPLIT, "See [protocols](protocols.md)"),
+    Key("split.folds", SPLIT, "How many folds the photos are dealt into"),
+    Key("split.validation", SPLIT, "The share of the other photos that makes every choice"),
+    Key("split.seed", SPLIT, "Decides the split, which `seed` does not touch"),
+    Key("split.copies", SPLIT, "Enlarged copies of each photo, under `paper`"),
+    Key("split.refold", SPLIT, "Ignore a given split or given folds"),
+    Key("model", NETWORK, "See [models](training.md#models)"),
+    Key("model.family", NETWORK, "The builder: `mobilenet`, `timm`, `torchvision` or `ensemble`"),
+    Key("model.recipe", NETWORK,
+        "For a model's file: the defaults that it brings for `size`, `batch_size`, `epochs`, `head_rate`, "
+        "`precision`, and `rates` by optimizer"),
+    Key("model.name", NETWORK, "With `timm` and `dspp_efficientnet`, the timm model"),
+    Key("model.pretrained", NETWORK, "Start from ImageNet's weights"),
+    Key("model.stages", NETWORK, "The [stage table](training.md#stage-tables)"),
+    Key("model.head_channels", NETWORK, "The width of the last convolution"),
+    Key("model.pyramid", NETWORK, "Also `plain` or `none`", neutral="none"),
+    Key("model.levels", NETWORK, "The pyramid's grids"),
+    Key("model.pooling", NETWORK, "`own` or `rms`, for MobileNetV2 and timm models", neutral="own"),
+    Key("model.views", NETWORK, "How many turns of a photo a prediction averages: 1, 2 or 4", neutral=1),
+    Key("model.members", NETWORK,
+        "The backbones of `model=ensemble`, by name: `model.members.large.name=resnet18.a1_in1k`"),
+    Key("seed", REPEAT, "Initial weights, order of the photos, augmentation"),
+    Key("logger", NO_RESULT, "`csv` for no W&B. Its other keys are in [W&B](wandb.md)"),
+    Key("logger.project", NO_RESULT | TEXT, "The W&B project"),
+    Key("logger.entity", NO_RESULT | TEXT, "The W&B team"),
+    Key("launcher", NO_RESULT, "`joblib` or `slurm`: see [clusters](clusters.md)"),
+    Key("experiment", Meaning(0), "A file of `conf/experiment/`, which sets other keys"),
+    Key("output_dir", NO_RESULT | PATH, "The run folder, or with `-m` the sweep's"),
+)
+
+TRAIN = (
+    Key("data.batch_size", TRAINING, "For each device"),
+    Key("model.frozen_stages", NETWORK | TRAINING,
+        "How many stages, with the stem, keep their ImageNet weights; not for `alexnet` and `shufflenet`",
+        neutral=0),
+    Key("model.tuned", NETWORK | TRAINING,
+        "`all`, or `pointwise`, which also freezes batch norm and depthwise convolutions", neutral="all"),
+    Key("model.dropout", NETWORK | TRAINING, "Before the last layer", neutral=0),
+    Key("optimizer", TRAINING,
+        "See [optimizers](training.md#optimizers-and-schedulers). `+optimizer.NAME=VALUE` passes any other "
+        "argument to torch"),
+    Key("optimizer.lr", TRAINING, "The learning rate"),
+    Key("optimizer.momentum", TRAINING, "The other optimizers have none"),
+    Key("optimizer.weight_decay", TRAINING, "As torch's optimizer defines it"),
+    Key("scheduler", TRAINING,
+        "`+scheduler.NAME=VALUE` passes any other argument to torch. For `.spans` and `.decays`, see "
+        "[below](#your-own-groups)"),
+    Key("scheduler.pct_start", TRAINING, "The share of the run in which the rate rises"),
+    Key("scheduler.power", TRAINING, "The power of the decay"),
+    Key("scheduler.gamma", TRAINING, "The factor of each step down"),
+    Key("scheduler.factor", TRAINING, "The factor on the rate"),
+    Key("augment", TRAINING, "`none` trains on the photos as they are"),
+    Key("augment.flip", TRAINING, "Both flips"),
+    Key("augment.rotation", TRAINING, "The largest turn, in degrees"),
+    Key("augment.zoom_in", TRAINING, "The largest gain in scale"),
+    Key("augment.zoom_out", TRAINING, "The largest loss of scale"),
+    Key("augment.brightness", TRAINING, "The largest change of brightness and contrast"),
+    Key("augment.colour", TRAINING,
+        "The largest factor of change in brightness, contrast and saturation. The hue moves by up to an "
+        "eighth of it, as a share of the colour wheel", neutral=0),
+    Key("enlarge", TRAINING, "The keys of `augment`, for the copies of the `paper` protocol"),
+    Key("trainer", TRAINING, "See [training](training.md)"),
+    Key("trainer.max_epochs", TRAINING, "A number, or `auto`"),
+    Key("trainer.auto_epochs", TRAINING,
+        "`auto` is `scale` / √photos, within these bounds: 12 epochs for 500 photos, 4 for 5,000"),
+    Key("full_epochs", TRAINING | NO_RESULT, "The length at which a sweep's pick is retrained"),
+    Key("trainer.head_rate", TRAINING, "The last layer's multiple of the rate", neutral=1),
+    Key("trainer.label_smoothing", TRAINING, "The share of each label that is spread over all classes"),
+    Key("trainer.class_balance", TRAINING, "See [unequal classes](training.md#unequal-classes)"),
+    Key("trainer.monitor", TRAINING,
+        "What picks the epoch: also `val_accuracy` or `val_macro_f1`. `paper` always uses accuracy"),
+    Key("trainer.accelerator", TRAINING, "CUDA, else MPS, else the CPU"),
+    Key("trainer.devices", TRAINING, "More train one run with [DDP](clusters.md)"),
+    Key("trainer.precision", TRAINING,
+        "`auto` is 16 bits on CUDA, and `mixed` also on a CPU with bf16. Also `32-true`, `bf16-mixed`, "
+        "`16-mixed`"),
+    Key("trainer.workers", TRAINING | NO_RESULT, "Loader processes: none on a CPU, up to 8 for each GPU"),
+)
+
+FUSE = (
+    Key("run", REPEAT | PATH, "A trained run, or a sweep's folder"),
+    Key("features", FUSION, "Also `colour`, `texture`, `shape`, `handcrafted` or `deep`"),
+    Key("features.colour.bins", FUSION, "For each channel"),
+    Key("features.texture.angles", FUSION, "In degrees"),
+    Key("features.texture.distance", FUSION, "In pixels"),
+    Key("features.shape.canny", FUSION, "The edge detector's thresholds"),
+    Key("fusion", FUSION, "Also `anova` or `sum`"),
+    Key("fusion.alpha", FUSION, "The handcrafted features' weight"),
+    Key("fusion.width", FUSION, "The projections' width"),
+    Key("fusion.steps", FUSION, "For how long the projections train"),
+    Key("fusion.batch_size", FUSION, "Their batch"),
+    Key("fusion.lr", FUSION, "Their rate"),
+    Key("classifier", FUSION,
+        "Also `random_forest`, `decision_tree`, `xgboost` or `dense` (the default under `fusion=sum`), whose "
+        "keys are their library's parameters. `--show-config` prints those that we set"),
+    Key("classifier.C", FUSION, "The SVM's penalty"),
+    Key("classifier.gamma", FUSION, "Its kernel's width, in units of 1 / the features' total variance"),
+    Key("classifier.exact_up_to", FUSION, "With more training photos, its kernel is approximated"),
+    Key("classifier.landmarks", FUSION, "The rank of that approximation"),
+)
+# fmt: on
+
+TABLES = {"shared": SHARED, "train": TRAIN, "fuse": FUSE}  # as docs/configuration.md shows them
+KEYS = {key.name: key for table in TABLES.values() for key in table}
+
+
+def declared(name: str) -> Key | None:
+    """A member of an ensemble takes the keys of a model."""
+    return KEYS.get(re.sub(r"^model\.members\.[^.]+\.", "model.", name))
+
+
+def means(name: str, meaning: Meaning) -> bool:
+    """Whether the key has any of these meanings."""
+    if key := declared(name):
+        return bool(key.meaning & meaning)
+    return "." in name and means(name.rpartition(".")[0], meaning)
+
+
+def keys_that_mean(meaning: Meaning) -> list[str]:
+    """The declared keys that have all of these meanings."""
+    return [name for name, key in KEYS.items() if meaning in key.meaning]
