@@ -25,7 +25,7 @@ def test_an_earlier_output_is_replaced_and_hidden_files_stay(tmp_path):
 def test_a_file_that_the_user_changed_or_added_is_never_lost(tmp_path, name):
     write(tmp_path, a="old")
     (tmp_path / name).write_text("mine")
-    with pytest.raises(UserError, match=f"holds {name}"):
+    with pytest.raises(UserError, match=f"{name} exists"):
         write(tmp_path, a="new")
     assert contents(tmp_path) == {"a": "old", name: "mine"}
 

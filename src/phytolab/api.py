@@ -56,12 +56,16 @@ def audit(
 
 
 def report(
-    *folders: Place, out: Place | None = None, max_mb: float | None = None, max_ms: float | None = None
+    *folders: Place,
+    out: Place | None = None,
+    max_mb: float | None = None,
+    max_ms: float | None = None,
+    photos: Place | None = None,
 ) -> "Summary":
     """Write a run's report, or compare all the runs under some folders."""
     from phytolab.reports.report import report
 
-    return report([Path(folder) for folder in folders], _path(out), max_mb, max_ms)
+    return report([Path(folder) for folder in folders], _path(out), max_mb, max_ms, _path(photos))
 
 
 def export(

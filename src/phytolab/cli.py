@@ -87,7 +87,11 @@ def audit(photos: Path, /, *, out: Path = Path("audit"), labels: Labels = None, 
 
 @app.command(sort_key=4)
 def report(
-    *folders: Path, out: Path | None = None, max_mb: float | None = None, max_ms: float | None = None
+    *folders: Path,
+    out: Path | None = None,
+    max_mb: float | None = None,
+    max_ms: float | None = None,
+    photos: Path | None = None,
 ) -> None:
     """Write a run's report, or compare all the runs under some folders.
 
@@ -101,8 +105,10 @@ def report(
         Pick the best model of at most this size.
     max_ms
         Pick the best model of at most this latency.
+    photos
+        Where the runs' photos are now, if they have moved.
     """
-    api.report(*folders, out=out, max_mb=max_mb, max_ms=max_ms)
+    api.report(*folders, out=out, max_mb=max_mb, max_ms=max_ms, photos=photos)
 
 
 @app.command(sort_key=5)
@@ -195,6 +201,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    _restart_if_ascii()
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # As an exception, so that a stopped job cleans up and records it as it does for Ctrl-C.
@@ -204,6 +211,13 @@ def main() -> None:
     code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(code)
+
+
+def _restart_if_ascii() -> None:
+    """Under an ASCII locale Python cannot name most files, and only its start can change that."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.environ["PYTHONUTF8"] = "1"  # for the workers too
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
 @contextmanager

@@ -1,5 +1,8 @@
+import filecmp
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
@@ -100,3 +103,56 @@ def test_pixels_stay_readable_when_another_process_drops_them(leaves):
     photos = load_photos(Source(leaves), Preprocess(16))
     shutil.rmtree(photos.pixels.file.parent, ignore_errors=True)
     assert np.array_equal(photos.pixels.take([0])[0], Preprocess(16).load(leaves / photos.table["path"][0]))
+
+
+DAMAGES = {
+    "truncated": lambda file: os.truncate(file, file.stat().st_size // 2),
+    "zeroed": lambda file: file.write_bytes(bytes(file.stat().st_size)),
+    "flipped": lambda file: file.write_bytes((old := file.read_bytes())[:-1] + bytes([old[-1] ^ 1])),
+    "missing": lambda file: file.unlink(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_damage_to_any_file_of_the_cache_is_noticed_and_mended(leaves, damage):
+    def load():
+        paths = [photo.name for photo in sorted(min(leaves.iterdir()).iterdir())[:3]]
+        found, pixels = survey.read_photos(min(leaves.iterdir()), paths, Preprocess(16))
+        return pixels.take(range(3)).tobytes(), found.thumbnails.tobytes(), list(found.facts["digest"])
+
+    expected, stored = load(), [file for file in cache.cache_root().rglob("*") if file.is_file()]
+    assert len(stored) >= 3
+    for file in stored:
+        DAMAGES[damage](file)
+        assert load() == expected
+
+
+def test_training_on_a_zeroed_cache_gives_the_same_predictions(phytolab, tiny, leaves, tmp_path, monkeypatch):
+    monkeypatch.setattr("phytolab.jobs.sweep.write_run_report", lambda run: run.report)
+    for name in "first", "second":
+        phytolab("train", *tiny, f"data.root={leaves}", f"output_dir={tmp_path / name}")
+        DAMAGES["zeroed"](next(cache.cache_root().glob("*/pixels")))
+    assert filecmp.cmp(tmp_path / "first/predictions.csv", tmp_path / "second/predictions.csv", shallow=False)
+
+
+def test_a_cache_that_cannot_be_written_serves_what_it_has_and_does_without_the_rest(tmp_path):
+    # Root may write anywhere, unless it gives up that right.
+    modest = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
+    if modest and not shutil.which("setpriv"):
+        pytest.skip("root needs setpriv to be bound by permissions")
+    for key in "whole", "damaged":
+        entry = cache.cached("k", key, lambda folder: (folder / "x").write_text("stored"))
+    (entry / "x").write_text("spoilt")
+    for path in (before := sorted((tmp_path / "cache").rglob("*"))):
+        path.chmod(0o555)
+    script = (
+        "from phytolab.data.cache import cached\n"
+        "for key in 'whole', 'damaged', 'new':\n"
+        "    print((cached('k', key, lambda folder: (folder / 'x').write_text('built')) / 'x').read_text())"
+    )
+    (temporary := tmp_path / "temporary").mkdir()
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    result = subprocess.run([*modest, sys.executable, "-c", script], env=environment, capture_output=True)
+    assert result.stdout.split() == [b"stored", b"built", b"built"], result.stderr
+    assert b"cannot be written" in result.stderr
+    assert (sorted((tmp_path / "cache").rglob("*")), list(temporary.iterdir())) == (before, [])

@@ -1,6 +1,5 @@
 """One pass over the photos: their facts, their thumbnails and a model's pixels, all cached."""
 
-import hashlib
 import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -17,6 +16,7 @@ from phytolab.data.cache import cached, digest, entry_path
 from phytolab.data.decode import DRAFT_FLOOR, Size, Unreadable, decode, sides
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
+from phytolab.output.checksums import checksum
 from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
 
@@ -72,7 +72,7 @@ def read_photos(
     root: Path, paths: Sequence[str], preprocess: Preprocess | None
 ) -> tuple[Survey, Pixels | None]:
     """Decode the photos, unless the cache has them as they are now."""
-    state = digest([str(root.resolve()), [(path, _stamp(root / path)) for path in paths]])
+    state = digest([str(root.resolve()), [(path, stamp(root / path)) for path in paths]])
     survey_key = digest([state, THUMBNAIL])
 
     def survey(also: tuple[Preprocess, Path] | None = None) -> Path:
@@ -101,7 +101,11 @@ def _read_facts(folder: Path, paths: Sequence[str]) -> pd.DataFrame:
         return pd.DataFrame({"path": paths, **columns})
 
 
-def _stamp(path: Path) -> list[int]:
+def content_digest(path: Path) -> str:
+    return checksum(path)[:32]
+
+
+def stamp(path: Path) -> list[int]:
     """The change time catches a replacement that kept the size and the modification time."""
     try:
         stat = path.stat()
@@ -120,10 +124,8 @@ def _write_survey(
             photo = decode(root / path, DRAFT_FLOOR)
         except Unreadable as cause:
             return _Facts(problem=str(cause)), [_black(preprocess) for preprocess, _ in outputs]
-        with (root / path).open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
         taken = np.nan if photo.taken is None else photo.taken
-        facts = _Facts("", content, taken, photo.camera, photo.width, photo.height)
+        facts = _Facts("", content_digest(root / path), taken, photo.camera, photo.width, photo.height)
         return facts, [preprocess.apply(photo) for preprocess, _ in outputs]
 
     rows = []

@@ -11,7 +11,7 @@ from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError
 from phytolab.models.verdicts import VERDICTS
 from phytolab.output import files
-from phytolab.output.destinations import require_outside, require_own
+from phytolab.output.destinations import require_outside, single_file
 from phytolab.output.terminal import say, track, warn
 
 COLUMNS = ("predicted", "confidence", "verdict")
@@ -22,7 +22,7 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> Non
         if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
             raise UserError(f"The table is CSV, which any spreadsheet opens. Give --out {out.stem}.csv")
         require_outside(out, photos)
-        require_own(out, ",".join(["path", *COLUMNS]))
+        single_file(out).check()
     # As text: 50,000 Path objects would take a quarter as much memory as all the rest.
     paths = [str(path) for path in find_photos(photos)]
     if not paths:
@@ -49,7 +49,9 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> Non
             say(f"{name}: {result.label}, {result.confidence:.1%}, {result.verdict}")
         return
     results = readable(track(predictor.predict_many(paths), "Predicting", len(paths)))
-    files.write_csv(out, ["path", *columns(predictor.classes)], ([name, *cells(p)] for name, p in results))
+    rows = ([name, *cells(prediction)] for name, prediction in results)
+    with single_file(out).writing() as folder:
+        files.write_csv(folder / out.name, ["path", *columns(predictor.classes)], rows)
     counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS)
     say(f"Predicted {verdicts.total():,} of {len(paths):,} photos ({counts}): {out}")
 

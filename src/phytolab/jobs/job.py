@@ -14,11 +14,12 @@ from filelock import FileLock, Timeout
 from phytolab.audits.findings import serious_findings
 from phytolab.config.identity import PHOTO_PATHS, configuration, identity
 from phytolab.data.cache import digest
+from phytolab.deploy.provenance import photo_marks
 from phytolab.errors import Outdated, UserError, cause_of
 from phytolab.jobs import display
 from phytolab.jobs.work import Work, prepare_fuse, prepare_train
-from phytolab.output import files
 from phytolab.output.destinations import require_outside
+from phytolab.output.scratch import clear_leftovers
 from phytolab.runs import Run
 from phytolab.tracking.wandb_runs import Tracker
 
@@ -92,8 +93,7 @@ def _claim(run: Run) -> Iterator[None]:
     except Timeout:
         raise UserError(f"Another process is working in {run.folder}. Wait for it, or stop it.") from None
     with lock:
-        for leftover in run.folder.glob(f"{files.PARTIAL}*"):
-            leftover.unlink()
+        clear_leftovers(run.folder)
         yield
 
 
@@ -133,7 +133,7 @@ def _about(job: Job, work: Work) -> dict[str, Any]:
     if work.base:  # fusions of one configuration's folds belong together, though each names another run
         about["configuration"] = digest([configuration(work.config), work.base["configuration"]])
         about["swept"] = work.base["swept"] | {key: value for key, value in job.swept.items() if key != "run"}
-    return about | {"roles": _roles(work)}
+    return about | photo_marks(work.parts) | {"roles": _roles(work)}
 
 
 def _roles(work: Work) -> str:

@@ -27,7 +27,7 @@ from phytolab.jobs.launchers import as_worker, run_jobs
 from phytolab.output import terminal
 from phytolab.output.destinations import require_outside
 from phytolab.reports.run_report import write_run_report
-from phytolab.reports.summary import show_ranking, summarise
+from phytolab.reports.summary import place_for_summary, show_ranking, summarise
 from phytolab.runs import Run, find_runs
 from phytolab.tracking.wandb_runs import show_sync
 from phytolab.training.process import keep_freed_memory, quieten_libraries, release_memory
@@ -79,7 +79,12 @@ def run_sweep(verb: str, hydra: Composer, config: DictConfig, overrides: list[st
     terminal.say(f"Working in {folder}")  # a process that is killed cannot say where to carry on
     with _resumable(folder):
         unfinished = run_jobs(config, folder, launch)
-    show_ranking(summarise(find_runs([folder]), folder))
+    try:
+        show_ranking(summarise(find_runs([folder]), place_for_summary(folder)))
+    except (UserError, OSError) as error:  # such as a table that is open in Excel; the jobs' work stands
+        terminal.warn(
+            f"No summary was written: {cause_of(error)}\nGive `phytolab report` the sweep's folder."
+        )
     show_sync(folder)
     terminal.say(f"Sweep: {folder}")
     if unfinished:

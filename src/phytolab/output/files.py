@@ -3,14 +3,13 @@
 import csv
 import json
 import os
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from phytolab.errors import UserError
+from phytolab.output.scratch import scratch_in
 
-PARTIAL = ".partial-"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -19,14 +18,10 @@ def whole(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block has succeeded."""
     if path.exists() and not path.is_file():  # the rename would take the place of a device or a pipe
         raise UserError(f"{path} is not an ordinary file. Give another path to write to.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
-        yield scratch
+    with scratch_in(path.parent) as folder:
+        yield (scratch := folder / path.name)
         flush(scratch)
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def flush(path: Path) -> None:

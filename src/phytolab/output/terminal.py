@@ -1,5 +1,7 @@
 """What the user sees in the terminal. Text is never read as markup."""
 
+import io
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -9,6 +11,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 T = TypeVar("T")
+
+# A name that the terminal's encoding lacks is shown in escapes, as Python does on stderr, and ends nothing.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 console = Console(markup=False, highlight=False, emoji=False)
 _unbounded = Console(markup=False, highlight=False, emoji=False, width=1000)

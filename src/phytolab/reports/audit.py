@@ -14,7 +14,7 @@ from phytolab.data.index.source import Source
 from phytolab.data.photo_set import PhotoSet, survey_photos
 from phytolab.errors import UserError
 from phytolab.output import files, terminal
-from phytolab.output.destinations import remember, require_folder, require_outside, require_unedited
+from phytolab.output.destinations import Destination, require_outside
 from phytolab.output.wording import counted
 from phytolab.reports.audit_exhibits import Exhibits
 from phytolab.reports.pages import PAGE_OPENING, write_page
@@ -25,8 +25,10 @@ COLUMNS = ("path", "label", "group", "problem")
 def audit(source: Source, out: Path) -> Path:
     """Audit any set that can be indexed, even one that training would refuse. Returns the page."""
     require_outside(out, [source.root])
-    require_folder(out, {"audit.html": PAGE_OPENING})
-    require_unedited(out / "images.csv")
+    destination = Destination(
+        out, ("audit.html", "images.csv"), ".images.csv.sha256", {"audit.html": PAGE_OPENING}
+    )
+    destination.check()
     if (written := (out / "images.csv").resolve()) in map(Path.resolve, source.labels):
         raise UserError(f"The audit would replace its label table, {written}. Give --out another name.")
 
@@ -35,24 +37,24 @@ def audit(source: Source, out: Path) -> Path:
     leaks, shortcuts, stamp = find_leaks(table), find_shortcuts(photos), find_stamp(photos)
     findings = list_findings(photos, leaks, shortcuts, stamp)
 
-    files.write_csv(out / "images.csv", COLUMNS, sorted(_rows(photos, leaks)))
-    remember(out / "images.csv")
-    page = write_page(
-        out / "audit.html",
-        "audit.html",
-        name=source.root.resolve().name,
-        photos=photos,
-        table=table,
-        torn=under_two_labels(table),
-        leaks=leaks,
-        shortcuts=shortcuts,
-        stamp=stamp,
-        findings=findings,
-        show=Exhibits(photos),
-        burst_seconds=BURST_SECONDS,
-        border=BORDER,
-        unknown=UNKNOWN,
-    )
+    with destination.writing() as folder:
+        files.write_csv(folder / "images.csv", COLUMNS, sorted(_rows(photos, leaks)))
+        write_page(
+            folder / "audit.html",
+            "audit.html",
+            name=source.root.resolve().name,
+            photos=photos,
+            table=table,
+            torn=under_two_labels(table),
+            leaks=leaks,
+            shortcuts=shortcuts,
+            stamp=stamp,
+            findings=findings,
+            show=Exhibits(photos),
+            burst_seconds=BURST_SECONDS,
+            border=BORDER,
+            unknown=UNKNOWN,
+        )
 
     classes, groups = (
         counted(len(photos.classes), "class", "classes"),
@@ -63,6 +65,7 @@ def audit(source: Source, out: Path) -> Path:
         terminal.say(note)
     for finding in findings:
         terminal.say(f"{'Serious' if finding.serious else 'Note'}: {finding.text}")
+    page = out / "audit.html"
     terminal.say(f"The pictures, and what to do: {page}")
     return page
 

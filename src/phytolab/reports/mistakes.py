@@ -1,7 +1,7 @@
 """A model's most confident mistakes as photos, with the regions that drove each answer."""
 
-from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import matplotlib as mpl
 import numpy as np
@@ -14,6 +14,7 @@ from phytolab.errors import UserError
 from phytolab.evaluation.predictions import Predictions
 from phytolab.models.checkpoint import Model, load_model
 from phytolab.models.network import Network
+from phytolab.output.terminal import warn
 from phytolab.reports.pages import photo_uri
 from phytolab.runs import Run
 
@@ -33,16 +34,18 @@ class Mistake:
     heat: str | None
 
 
-def worst_mistakes(run: Run, predictions: Predictions) -> list[Mistake]:
+def worst_mistakes(run: Run, predictions: Predictions, photos: Path | None) -> list[Mistake]:
     """One per group, so that a burst of one leaf cannot fill the page."""
     order = np.argsort(-predictions.confidence, kind="stable")
     wrong = order[~predictions.right[order]]
     rows = wrong[~pd.Index(predictions.groups[wrong]).duplicated()][:MOST_MISTAKES]
     model = None
-    if len(rows) and run.status["kind"] == "train":
-        with suppress(UserError):
+    if photos and len(rows) and run.status["kind"] == "train":
+        try:
             model = load_model(run.checkpoint)
-    return [_mistake(run, model, predictions, row) for row in rows]
+        except UserError as error:
+            warn(f"No activation maps can be drawn. {error}")
+    return [_mistake(photos, model, predictions, row) for row in rows]
 
 
 def activation_map(network: Network, pixels: np.ndarray, target: int) -> np.ndarray | None:
@@ -64,12 +67,12 @@ def activation_map(network: Network, pixels: np.ndarray, target: int) -> np.ndar
     return (heat / heat.max().clamp(min=1e-12)).numpy()
 
 
-def _mistake(run: Run, model: Model | None, predictions: Predictions, row: int) -> Mistake:
+def _mistake(photos: Path | None, model: Model | None, predictions: Predictions, row: int) -> Mistake:
     path, predicted = predictions.paths[row], int(predictions.predicted[row])
     pictures: tuple[str | None, str | None] = None, None
-    with suppress(UserError):  # the photos may have moved, or never have come with the run
+    if photos:
         pictures = _pictures(
-            decode(run.root / path, model.description.preprocess.size if model else SIDE), model, predicted
+            decode(photos / path, model.description.preprocess.size if model else SIDE), model, predicted
         )
     names = predictions.classes[predictions.labels[row]], predictions.classes[predicted]
     return Mistake(path, *names, float(predictions.confidence[row]), *pictures)

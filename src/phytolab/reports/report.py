@@ -15,7 +15,11 @@ from phytolab.training.process import keep_freed_memory
 
 
 def report(
-    folders: Sequence[Path], out: Path | None = None, max_mb: float | None = None, max_ms: float | None = None
+    folders: Sequence[Path],
+    out: Path | None = None,
+    max_mb: float | None = None,
+    max_ms: float | None = None,
+    photos: Path | None = None,
 ) -> Summary:
     """Summarise the runs under the folders. A folder that is itself a finished run also gets its report."""
     budget, runs = Budget(max_mb, max_ms), find_runs(folders)
@@ -33,8 +37,8 @@ def report(
                 if os.access(run.folder, os.W_OK)
                 else out / f"report-{run.folder.resolve().name}.html"
             )
-            terminal.say(f"Report: {write_run_report(run, path, busy)}")
-    summary = summarise(runs, out, budget)
+            terminal.say(f"Report: {write_run_report(run, path, busy, photos)}")
+    summary = summarise(runs, out, budget, photos)
     show_ranking(summary)
     if not summary.rankings:
         raise UserError("None of these runs is finished. Give their command again to finish them.")

@@ -3,35 +3,62 @@
 from pathlib import Path
 
 from phytolab.deploy.costs import cost_of
+from phytolab.deploy.provenance import locate_photos
+from phytolab.errors import UserError
 from phytolab.evaluation.predictions import SCORE_NAMES, Predictions
 from phytolab.evaluation.sweeps.configurations import Result
+from phytolab.output.destinations import single_file
+from phytolab.output.terminal import warn
 from phytolab.reports import run_charts
 from phytolab.reports.charts import chart_uri
 from phytolab.reports.methods import describe_protocol, describe_run
-from phytolab.reports.pages import write_page
+from phytolab.reports.pages import PAGE_OPENING, write_page
 from phytolab.runs import Run
 
 
-def write_run_report(run: Run, path: Path | None = None, machine_is_busy: bool = False) -> Path:
+def write_run_report(
+    run: Run, path: Path | None = None, machine_is_busy: bool = False, photos: Path | None = None
+) -> Path:
     """A run that holds nothing out is described by its validation photos, and the page says so."""
     from phytolab.reports.mistakes import worst_mistakes  # loads torch, which a summary may do without
 
+    path = path or run.report
+    destination = single_file(path, PAGE_OPENING)
+    destination.check()
     result = Result.read(run)
     table = result.table(held_out=result.holds_out)
     predictions = Predictions.from_table(table, result.metrics["classes"])
-    return write_page(
-        path or run.report,
-        "run.html",
-        result=result,
-        metrics=result.metrics,
-        protocol=describe_protocol(result),
-        methods=describe_run(result),
-        predictions=predictions,
-        score_names=SCORE_NAMES,
-        charts=_charts(result, predictions),
-        mistakes=worst_mistakes(run, predictions),
-        cost=cost_of(result, machine_is_busy),
-    )
+    mistakes = worst_mistakes(run, predictions, _photos_to_show(run, photos))
+    pictures = sum(bool(each.photo) + bool(each.heat) for each in mistakes)
+    if path.exists() and path.read_bytes().count(b"data:image/jpeg") > pictures:
+        warn(f"{path} is kept as it is, since a new one would lack some of its pictures.")
+        return path
+    with destination.writing() as folder:
+        write_page(
+            folder / path.name,
+            "run.html",
+            result=result,
+            metrics=result.metrics,
+            protocol=describe_protocol(result),
+            methods=describe_run(result),
+            predictions=predictions,
+            score_names=SCORE_NAMES,
+            charts=_charts(result, predictions),
+            mistakes=mistakes,
+            cost=cost_of(result, machine_is_busy),
+        )
+    return path
+
+
+def _photos_to_show(run: Run, moved_to: Path | None) -> Path | None:
+    """A run may have been shared without its photos. A folder that the user names must hold them."""
+    try:
+        return locate_photos(run, moved_to)
+    except UserError as error:
+        if moved_to:
+            raise
+        warn(f"No pictures can be drawn. {error}")
+        return None
 
 
 def _charts(result: Result, predictions: Predictions) -> dict[str, str]:

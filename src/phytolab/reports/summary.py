@@ -1,9 +1,9 @@
 """The summary of many runs: its files, and its ranking in the terminal."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,7 +13,7 @@ from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import LeftOut, pool
 from phytolab.evaluation.sweeps.ranking import Budget, Entry, Ranking, rank
 from phytolab.output import files, terminal
-from phytolab.output.destinations import require_folder, require_outside
+from phytolab.output.destinations import Destination, Occupied, require_outside
 from phytolab.output.wording import counted, number, points
 from phytolab.reports.charts import chart_bytes
 from phytolab.reports.latex import write_latex
@@ -25,13 +25,14 @@ from phytolab.reports.summary_tables import write_tables
 from phytolab.runs import Run
 
 FIGURES = "summary-figures"
-OWN_FIGURE = re.compile(rf"\d+-({'|'.join(CHART_NAMES)})\.(svg|pdf)")
+# Each file of a summary, and how it begins.
 OPENINGS = {
     "summary.html": PAGE_OPENING,
     "summary.tex": "% Written by phytolab",
     "summary.csv": "(rank,)?configuration,state,",
     "summary-runs.csv": "configuration,state,",
     "summary-comparisons.csv": "ranking,optimistic,",
+    **{f"{FIGURES}/*[0-9]-{name}.{kind}": "" for name in CHART_NAMES for kind in ("svg", "pdf")},
 }
 MOST_PRINTED = 15
 
@@ -58,22 +59,42 @@ class Summary:
         return self.pick.configuration.predictions if self.pick and self.rankings[0].first.holds_out else None
 
 
-def summarise(runs: Sequence[Run], out: Path, budget: Budget | None = None) -> Summary:
+def summarise(
+    runs: Sequence[Run], out: Path, budget: Budget | None = None, photos: Path | None = None
+) -> Summary:
     """Write the summary's tables, page and figures into `out`, and the winner's report if it has none."""
-    require_folder(out, OPENINGS)
+    _destination(out).check()
     configurations, left_out = pool(runs)
-    require_outside(out, [each.first.run.root for each in configurations])
+    require_outside(out, [photos or each.first.run.root for each in configurations])
     busy = any_at_work(runs)
     costs = {each: cost_of(each.first, busy) for each in terminal.track(configurations, "Measuring latency")}
     summary = Summary(out, rank(costs, budget or Budget()), left_out)
 
-    write_tables(out, summary.rankings, left_out)
     if (winner := summary.winner) and not winner.report.exists() and os.access(winner.folder, os.W_OK):
-        write_run_report(winner, machine_is_busy=busy)
+        write_run_report(winner, machine_is_busy=busy, photos=photos)
     methods = [describe_ranking(ranking) for ranking in summary.rankings]
-    write_latex(out / "summary.tex", "summary.tex", summary=summary, methods=methods)
-    _write_page(summary, methods)
+    with _destination(out).writing() as folder:
+        write_tables(folder, summary.rankings, left_out)
+        write_latex(folder / "summary.tex", "summary.tex", summary=summary, methods=methods)
+        _write_page(folder, summary, methods)
     return summary
+
+
+def place_for_summary(sweep: Path) -> Path:
+    """The sweep's folder, or a folder inside it if the user has edited the summary there."""
+    place, numbers = sweep, count(2)
+    while True:
+        try:
+            _destination(place).check()
+        except Occupied:
+            terminal.warn(f"The summary in {place} has been changed, so it is kept as it is.")
+            place = sweep / f"summary-{next(numbers)}"
+        else:
+            return place
+
+
+def _destination(out: Path) -> Destination:
+    return Destination(out, OPENINGS, ".summary.sha256", OPENINGS)
 
 
 def show_ranking(summary: Summary) -> None:
@@ -103,25 +124,22 @@ def _printed_row(entry: Entry) -> tuple[object, ...]:
     return f"{entry.rank}. {each.name}", len(each.results), *scores, *costs
 
 
-def _write_page(summary: Summary, methods: Sequence[str]) -> None:
+def _write_page(folder: Path, summary: Summary, methods: Sequence[str]) -> None:
     def link(run: Run) -> str:
         return quote(Path(os.path.relpath(run.report, summary.out)).as_posix()) if run.report.exists() else ""
 
-    for earlier in (summary.out / FIGURES).glob("*"):
-        if OWN_FIGURE.fullmatch(earlier.name):
-            earlier.unlink()
     charts = [
-        [_save(chart, summary, place) for chart in ranking_charts(ranking)]
+        [_save(folder, chart, summary, place) for chart in ranking_charts(ranking)]
         for place, ranking in enumerate(summary.rankings)
     ]
     of_winner = winner_charts(summary.predictions) if summary.predictions else ()
     write_page(
-        summary.out / "summary.html",
+        folder / "summary.html",
         "summary.html",
         summary=summary,
         name=summary.out.resolve().name,
         charts=charts,
-        winner_charts=[_save(chart, summary, 0) for chart in of_winner],
+        winner_charts=[_save(folder, chart, summary, 0) for chart in of_winner],
         methods=methods,
         score_names=SCORE_NAMES,
         link=link,
@@ -130,12 +148,12 @@ def _write_page(summary: Summary, methods: Sequence[str]) -> None:
     )
 
 
-def _save(chart: Chart, summary: Summary, place: int) -> tuple[str, str, str]:
+def _save(folder: Path, chart: Chart, summary: Summary, place: int) -> tuple[str, str, str]:
     """Write a chart of the ranking at `place` as SVG and PDF, and give what the page needs to show it."""
     if summary.rankings[place].optimistic:
         chart.axes.set_title("optimistic", loc="left", size=9, style="italic")
     contents = {kind: chart_bytes(chart.axes, kind) for kind in ("svg", "pdf")}
     for kind, content in contents.items():
-        with files.whole(summary.out / FIGURES / f"{place + 1}-{chart.name}.{kind}") as scratch:
+        with files.whole(folder / FIGURES / f"{place + 1}-{chart.name}.{kind}") as scratch:
             scratch.write_bytes(content)
     return data_uri(contents["svg"], "image/svg+xml"), chart.title, chart.caption

@@ -13,7 +13,7 @@ from phytolab.config.schema import LoggerSettings, check
 from phytolab.data.cache import digest
 from phytolab.errors import UserError
 from phytolab.output import files, terminal
-from phytolab.reports.summary import FIGURES, summarise
+from phytolab.reports.summary import FIGURES, place_for_summary, summarise
 from phytolab.runs import Run, find_runs
 from phytolab.tracking import wandb_runs
 
@@ -30,10 +30,10 @@ def dashboard(sweep: Path) -> None:
     if not logged:
         raise UserError(f"There is no finished job of a sweep with logger=wandb in {sweep}.")
     settings = _destination(logged)
-    summarise(runs, sweep)  # latency is measured here, once the jobs are over
+    summary = summarise(runs, place_for_summary(sweep))  # latency is measured here, once the jobs are over
     group = _groups(logged)[0]
     with wandb_runs.start(settings, sweep, id=digest(group)[:12], group=group, job_type="summary") as session:
-        _log_summary(session, sweep)
+        _log_summary(session, summary.out)
         online, entity = session.settings.mode == "online", session.entity
     wandb_runs.show_sync(sweep)
     if not online:
@@ -102,18 +102,18 @@ def _table(name: str) -> panels.WeavePanelSummaryTable:
     return panels.WeavePanelSummaryTable(table_name=name)
 
 
-def _log_summary(session: Any, sweep: Path) -> None:
+def _log_summary(session: Any, folder: Path) -> None:
     artifact = wandb.Artifact(f"summary-{session.id}", type="summary")
     for key, name in _TABLES.items():
         rows = pd.read_csv(
-            sweep / name,
+            folder / name,
             usecols=lambda column: column not in _PRIVATE_COLUMNS,
             converters={"configuration": files.from_cell},
         )
         table = wandb.Table(list(rows), rows.astype(object).where(rows.notna(), None).values.tolist())
         artifact.add(table, Path(name).stem)
         session.log({key: table})
-    artifact.add_dir(str(sweep / FIGURES), FIGURES)
+    artifact.add_dir(str(folder / FIGURES), FIGURES)
     session.log_artifact(artifact)
 
 
