@@ -17,6 +17,7 @@ from phytolab.config.trees import without
 from phytolab.config.trust import nodes, require_shipped
 from phytolab.errors import UserError, did_you_mean
 from phytolab.factories import Factory, parameters_of
+from phytolab.models.names import network_name
 from phytolab.runs import Run
 
 GROUPS = ("model", "loss", "augment", "optimizer", "scheduler", "callbacks", "logger")
@@ -116,6 +117,16 @@ def or_part(record: type[BaseModel]) -> PlainValidator:
         )
 
     return PlainValidator(validate)
+
+
+def own_architecture(node: Any) -> Any:
+    """The fields of an Architecture, for a node that names the user's own network."""
+    return stored_architecture(node) | {"factory": factory("model", node)} if is_part(node) else node
+
+
+def stored_architecture(node: dict[str, Any]) -> dict[str, Any]:
+    """The same for a trained run, whose checkpoint holds the network, so that nothing is imported."""
+    return {"family": "custom", "name": network_name(node), "pretrained": False} if is_part(node) else node
 
 
 def _part(node: Any, info: ValidationInfo) -> Factory:

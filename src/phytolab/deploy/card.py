@@ -10,6 +10,7 @@ import pandas as pd
 
 from phytolab.deploy.comparison import Comparison
 from phytolab.evaluation.verdicts import FAMILIAR_SHARE, tally
+from phytolab.models.architecture import Architecture
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
 from phytolab.output.wording import FILTERS
@@ -40,7 +41,7 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
     table = run.predictions if held_out else run.validation
     card = environment.get_template("card.md").render(
         model=model.description,
-        pretrained=model.architecture.pretrained,
+        origin=_origin(model.architecture),
         network=network_name(model.architecture.model_dump()),
         status=run.status,
         metrics=metrics,
@@ -53,6 +54,12 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
         trials=trials,
     )
     path.write_text(card, encoding="utf-8")
+
+
+def _origin(architecture: Architecture) -> str:
+    if architecture.family == "custom":
+        return "defined by its author's own code"
+    return "started from pretrained weights" if architecture.pretrained else "trained from scratch"
 
 
 def _as_markdown(text: str) -> str:

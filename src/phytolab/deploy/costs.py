@@ -23,7 +23,13 @@ def cost_of(result: Result, machine_is_busy: bool = False) -> Cost:
     """A latency taken on a busy machine would be wrong, so then only a remembered one is given."""
     parameters, multiply_adds = result.metrics["parameters"], result.metrics["multiply_adds"]
     model, fusion = result.config["model"], result.metrics.get("fusion", {})
-    architecture = [model.get("name"), model.get("stages"), fusion.get("features"), parameters, multiply_adds]
+    architecture = [
+        model.get("name", model),
+        model.get("stages"),
+        fusion.get("features"),
+        parameters,
+        multiply_adds,
+    ]
     key = [*architecture, platform.node(), platform.machine(), os.cpu_count(), version("torch")]
 
     def measure(folder: Path) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
+from phytolab.factories import Factory
 from phytolab.models.stages import Stage, read_stages
 from phytolab.records import Record
 
@@ -11,7 +12,7 @@ from phytolab.records import Record
 class Member(Record):
     """A backbone, alone or as one of an ensemble."""
 
-    family: Literal["mobilenet", "timm", "torchvision", "ensemble"]
+    family: Literal["mobilenet", "timm", "torchvision", "ensemble", "custom"]
     name: str
     frozen_stages: NonNegativeInt = 0
     tuned: Literal["all", "pointwise"] = "all"
@@ -42,12 +43,15 @@ class Architecture(Member):
     dropout: float = Field(0, ge=0, lt=1)
     views: Literal[1, 2, 4] = 1
     members: dict[str, Member] = Field(default_factory=dict)
+    factory: Factory | None = Field(None, exclude=True)  # of a `custom` network that is yet to be trained
 
     @model_validator(mode="after")
     def _flat(self) -> Self:
-        nested = any(member.family == "ensemble" for member in self.members.values())
+        nested = any(member.family in ("ensemble", "custom") for member in self.members.values())
         if nested or (self.family == "ensemble") != bool(self.members):
-            raise ValueError("an ensemble takes model.members, and none of them is an ensemble itself")
+            raise ValueError(
+                "an ensemble takes model.members, and none of them is custom or an ensemble itself"
+            )
         return self
 
     @property

@@ -17,6 +17,7 @@ from phytolab.models.dspp import Pyramid
 from phytolab.models.inheritance import inherit
 from phytolab.models.mobilenet import mobilenet
 from phytolab.models.network import Backbone, Ensemble, GlobalPool, Network
+from phytolab.models.own import build_own
 from phytolab.models.stages import intact_stages, is_plain_cut, own_head_channels
 
 MOBILENET_WEIGHTS = "mobilenetv2_100.ra_in1k"
@@ -24,6 +25,10 @@ MOBILENET_WEIGHTS = "mobilenetv2_100.ra_in1k"
 
 def build(architecture: Architecture, classes: int, size: Size) -> Network:
     """A network ready to train: with ImageNet weights, if it asks for them, and early stages frozen."""
+    if architecture.family == "custom":
+        if not architecture.factory:
+            raise UserError("Name your own network with model=custom model._target_=mine.Net")
+        return build_own(architecture.factory, classes, size, _normalisation)
     members = architecture.backbones
     builders = {"mobilenet": _mobilenet, "timm": _timm, "torchvision": _torchvision}
     models = [builders[member.family](member, architecture.pretrained, size) for member in members]

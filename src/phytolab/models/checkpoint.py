@@ -9,15 +9,18 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from phytolab.data.decode import Size
 from phytolab.errors import UserError
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
 from phytolab.models.description import Description
-from phytolab.models.network import Network
+from phytolab.models.graph import GraphNetwork, is_self_contained
+from phytolab.models.network import Network, count_parameters
+from phytolab.models.own import OwnNetwork, as_graph
 from phytolab.output import files
 
 # 1 lacks the architecture's tuned, pooling, views and members, whose defaults are what it did.
-# 2 lacks the target and the fingerprints.
+# 2 lacks the target, the fingerprints, and the graph of a user's own network.
 FORMAT = 3
 
 
@@ -40,7 +43,7 @@ def save_model(path: Path, model: Model) -> None:
         "architecture": model.architecture.model_dump(mode="json"),
         "verdicts": {name: torch.tensor(array) for name, array in verdicts.items()},
         "fingerprints": _as_tensor(description.fingerprints),
-        "state_dict": {name: tensor.cpu() for name, tensor in model.network.state_dict().items()},
+        **_stored_network(model.network, description.preprocess.size),
     }
     if description.fusion:
         stored["fused"]["onnx"] = _as_tensor(description.fusion.graph)
@@ -57,10 +60,7 @@ def load_model(path: Path) -> Model:
         architecture = Architecture(**stored["architecture"])
         graph, fingerprints = (stored["fused"] or {}).get("onnx"), stored.get("fingerprints")
         description = Description.read(stored, stored["verdicts"], _as_bytes(graph), _as_bytes(fingerprints))
-        untrained = architecture.model_copy(update={"pretrained": False})
-        network = build(untrained, len(description.classes), description.preprocess.size)
-        network.load_state_dict(stored["state_dict"])
-        return Model(network.eval(), architecture, description)
+        return Model(_read_network(stored, architecture, description).eval(), architecture, description)
     except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise _damaged(path) from error
 
@@ -87,6 +87,32 @@ def read_tensors(path: Path) -> dict[str, Any]:
         ValueError,
     ) as error:
         raise _damaged(path) from error
+
+
+def _stored_network(network: Network, size: Size) -> dict[str, Any]:
+    """A user's own is a graph. Its weights come too, only so that they can load them into their class."""
+    if isinstance(network, GraphNetwork):
+        counts = {"parameters": count_parameters(network), "multiply_adds": network.multiply_adds}
+        return {"graph": counts | {"onnx": _as_tensor(network.graph)}}
+    if isinstance(network, OwnNetwork):
+        return _stored_network(as_graph(network, size), size) | _weights(network.backbone)
+    return _weights(network)
+
+
+def _weights(module: torch.nn.Module) -> dict[str, Any]:
+    return {"state_dict": {name: tensor.cpu() for name, tensor in module.state_dict().items()}}
+
+
+def _read_network(stored: dict[str, Any], architecture: Architecture, description: Description) -> Network:
+    if architecture.family == "custom":
+        graph = stored["graph"]
+        if not is_self_contained(content := _as_bytes(graph["onnx"])):
+            raise ValueError("the graph is not whole")
+        return GraphNetwork(content, int(graph["parameters"]), int(graph["multiply_adds"]))
+    untrained = architecture.model_copy(update={"pretrained": False})
+    network = build(untrained, len(description.classes), description.preprocess.size)
+    network.load_state_dict(stored["state_dict"])
+    return network
 
 
 def _as_tensor(content: bytes) -> torch.Tensor:

@@ -10,6 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from phytolab.data.decode import Size, sides
+from phytolab.models.graph import GraphNetwork
 
 ROUNDS = 40  # a machine has slow spells, and the fastest round must fall outside them
 ROUND_SECONDS = 0.02
@@ -17,6 +18,8 @@ ROUND_SECONDS = 0.02
 
 def multiply_adds(network: nn.Module, size: Size) -> int:
     """Multiply-adds of the convolutions and matrix products for one photo."""
+    if isinstance(network, GraphNetwork):
+        return network.multiply_adds
     network, photo = _on_cpu(network), _photo(size)
     # The counter cannot see into the CPU's fused attention kernel.
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:

@@ -49,13 +49,19 @@ def for_inference(network: M) -> M:
 
 def _fold(network: M) -> M:
     """In place, and only in modules of which it is certain what feeds what."""
-    for chain in [module for module in network.modules() if _is_chain(module)]:
+    for chain in [module for module in _known_modules(network).values() if _is_chain(module)]:
         for (conv_name, conv), (norm_name, norm) in pairwise(list(chain.named_children())):
             if type(conv) is nn.Conv2d and type(norm) in _NORMS and _frozen(norm):
                 assert isinstance(norm, nn.BatchNorm2d)
                 setattr(chain, conv_name, _folded(conv, norm))
                 setattr(chain, norm_name, getattr(norm, "act", nn.Identity()))
     return network
+
+
+def _known_modules(network: nn.Module) -> dict[str, nn.Module]:
+    """None of a user's network, whose code may read any layer's weights, or unfreeze them."""
+    modules = dict(network.named_modules())
+    return {} if any(getattr(module, "is_opaque", False) for module in modules.values()) else modules
 
 
 def _is_chain(module: nn.Module) -> bool:
@@ -70,7 +76,7 @@ def _folded(conv: nn.Conv2d, norm: nn.BatchNorm2d) -> nn.Module:
 
 def learned_state(network: nn.Module) -> dict[str, Tensor]:
     """A copy of what training changes, which fits the network with and without folding."""
-    frozen = {name for name, module in network.named_modules() if _frozen(module)}
+    frozen = {name for name, module in _known_modules(network).items() if _frozen(module)}
     state = network.state_dict()
     return {key: value.cpu().clone() for key, value in state.items() if key.rpartition(".")[0] not in frozen}
 

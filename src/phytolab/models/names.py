@@ -5,7 +5,14 @@ from typing import Any
 
 def network_name(model: dict[str, Any]) -> str:
     """`model.name` alone names only the backbone."""
+    if "_target_" in model:
+        return model["_target_"].removeprefix("__main__.")
     if members := model.get("members"):
         return " + ".join(map(network_name, members.values()))
     pyramid = model.get("pyramid", "none")
     return model["name"] if pyramid == "none" else f"{model['name']} with a {pyramid} pyramid"
+
+
+def is_custom(model: dict[str, Any]) -> bool:
+    """Whether it is the user's own. Only their code knows which weights it started from."""
+    return "_target_" in model or model.get("family") == "custom"

@@ -67,6 +67,7 @@ class Network(nn.Module):
 
     mean: Tensor
     std: Tensor
+    is_opaque = False  # whether it is the user's, of whose layers nothing may be assumed
 
     def __init__(
         self,
@@ -103,6 +104,11 @@ class Network(nn.Module):
             return self.pool(self.feature_map(pixels))
         views = orientations(pixels, self.views)
         return torch.stack([self.pool(self.feature_map(view)) for view in views]).mean(dim=0)
+
+    def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits and embeddings, out of training."""
+        embeddings = self.embed(pixels.to(self.mean.device))
+        return self.head(embeddings), embeddings
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.head(self.dropout(self.embed(pixels)))
@@ -141,9 +147,10 @@ def infer(network: Network, pixels: NDArray[np.uint8]) -> tuple[NDArray[np.float
     """Logits and embeddings, in full precision, on whichever device the network is."""
     network.eval()
     batches = torch.tensor(pixels).split(INFERENCE_BATCH)
-    embeddings = torch.cat([network.embed(batch.to(network.mean.device)) for batch in batches])
-    return network.head(embeddings).cpu().numpy(), embeddings.cpu().numpy()
+    logits, embeddings = zip(*map(network.outputs, batches), strict=True)
+    return torch.cat(logits).cpu().numpy(), torch.cat(embeddings).cpu().numpy()
 
 
 def count_parameters(network: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in network.parameters())
+    in_graphs = sum(getattr(module, "parameters_in_graph", 0) for module in network.modules())
+    return in_graphs + sum(parameter.numel() for parameter in network.parameters())
