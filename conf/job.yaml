@@ -17,6 +17,7 @@ split:
   seed: 0
   copies: 3
   refold: false
+  keep_copies: false
 
 seed: 0
 output_dir: runs/${now:%Y-%m-%d_%H-%M-%S}

@@ -7,10 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from omegaconf import OmegaConf
+from sklearn import metrics
 
 from phytolab.data.cache import digest
+from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.sweeps.configurations import pool
 from phytolab.output import files
 from phytolab.runs import Run, find_runs
 
@@ -83,6 +87,31 @@ def setting(config: dict, key: str) -> str:
     return str(OmegaConf.select(OmegaConf.create(config), key, default=""))
 
 
+def probability_errors(predictions: Predictions) -> dict[str, float]:
+    """Paper B's MSE, RMSE, MAE, MAPE and R², taken between the probabilities and the one-hot labels."""
+    truth, probabilities = np.eye(len(predictions.classes))[predictions.labels], predictions.probabilities
+    mse = metrics.mean_squared_error(truth, probabilities)
+    return {
+        "probability_mse": mse,
+        "probability_rmse": mse**0.5,
+        "probability_mae": metrics.mean_absolute_error(truth, probabilities),
+        "true_class_probability_mape": 1 - probabilities[truth == 1].mean(),
+        "probability_r2": metrics.r2_score(truth, probabilities, multioutput="variance_weighted"),
+    }
+
+
+def _errors_by_row(ours: pd.DataFrame, sweep: Path) -> pd.DataFrame:
+    """A pooled row names the first run of its configuration."""
+    found = {}
+    for configuration in pool(find_runs([sweep]))[0]:
+        found[configuration.first.run.folder.name, True] = probability_errors(configuration.predictions)
+        for result in configuration.results:
+            own = Predictions.from_table(result.table(), result.metrics["classes"])
+            found[result.run.folder.name, False] = probability_errors(own)
+    rows = zip(ours["folder"], ours["pooled"], strict=True)
+    return pd.DataFrame([found.get((Path(folder).name, pooled), {}) for folder, pooled in rows], ours.index)
+
+
 def write_table(study: str, sweep: Path, cuts: list[str], out: Path) -> None:
     paper, keys = read_paper(study)
     ours = pd.read_csv(sweep / "summary.csv").assign(pooled=True)
@@ -105,12 +134,25 @@ def write_table(study: str, sweep: Path, cuts: list[str], out: Path) -> None:
 
     figures = [column for column in paper if column not in keys]
     scores = [*PERCENT, "pick_ahead_by"]
-    columns = [*names, "cuts", *figures, *scores, "pick_is", "rank", "runs", "optimistic", *COSTS, "error"]
-    table = (
-        ours.merge(paper, how="left", on=keys).assign(cuts=" ".join(cuts) or "none").reindex(columns=columns)
-    )
+    errors = _errors_by_row(ours, sweep) if study.startswith("b_") else pd.DataFrame()
+    columns = [
+        *names,
+        "cuts",
+        *figures,
+        *scores,
+        "pick_is",
+        "rank",
+        "runs",
+        "optimistic",
+        *COSTS,
+        *errors,
+        "error",
+    ]
+    table = ours.join(errors).merge(paper, how="left", on=keys).assign(cuts=" ".join(cuts) or "none")
+    table = table.reindex(columns=columns)
     table[scores] = (100 * table[scores]).round(2) + 0.0  # adding zero drops the sign of -0.0
-    files.write_text(out, table.round(2).convert_dtypes().to_csv(index=False, lineterminator="\n"))
+    table = table.round({column: 4 if column in errors else 2 for column in columns})
+    files.write_text(out, table.convert_dtypes().to_csv(index=False, lineterminator="\n"))
 
 
 def main() -> None:

@@ -9,11 +9,13 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from phytolab.data.relatives import flattered
 from phytolab.errors import UserError
 from phytolab.output import files
+from phytolab.output.wording import counted, percent
 
 FORMAT = 1
-_TEXT_COLUMNS = ("path", "label", "predicted", "group", "role", "verdict")
+_TEXT_COLUMNS = ("path", "label", "predicted", "group", "role", "reason", "verdict")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Run:
 
     @property
     def metrics(self) -> dict[str, Any]:
-        return self._read_mapping("metrics.json")
+        metrics = self._read_mapping("metrics.json")
+        before_0_4 = "validation" in metrics and "leaked" not in metrics
+        return _upgraded(metrics, self._read_table("split.csv")) if before_0_4 else metrics
 
     @property
     def root(self) -> Path:
@@ -125,6 +129,45 @@ def holds_out(metrics: Mapping[str, Any]) -> bool:
 def reported_scores(metrics: Mapping[str, Any]) -> Mapping[str, Any]:
     """Those on the held-out photos, or for a final model those on the validation photos."""
     return metrics if holds_out(metrics) else metrics["validation"]
+
+
+def optimism(metrics: Mapping[str, Any]) -> str:
+    """Why a run's figures are optimistic, or nothing."""
+    if not metrics["optimistic"]:
+        return ""
+    if metrics["protocol"] == "paper":
+        return "Copies of most photos are on both sides of the split, and the best epoch is reported."
+    leaked = counted(metrics["leaked"], "scored photo")
+    text = f"The model learned from a copy or another relative of {leaked}."
+    if (clean := metrics.get("without_copies")) and clean["photos"]:  # as 0.3.0 measured it
+        without = counted(clean["photos"], "held-out photo")
+        text += f" On the {without} without a copy, its accuracy is {percent(clean['accuracy'])}."
+    return text
+
+
+def _upgraded(metrics: dict[str, Any], split: pd.DataFrame | None) -> dict[str, Any]:
+    """Earlier releases trained on the relatives of held-out photos without calling the result optimistic."""
+    leaked = metrics.get("without_copies", {}).get("copies", 0)
+    if split is not None:
+        leaked = max(leaked, int(flattered(split["role"], split["group"]).sum()))
+    facts = {"optimistic": metrics["optimistic"] or leaked > 0, "leaked": leaked, "dropped": {}}
+    held_out = _over_present_classes(metrics) if holds_out(metrics) else metrics
+    return held_out | facts | {"validation": _over_present_classes(metrics["validation"])}
+
+
+def _over_present_classes(scores: dict[str, Any]) -> dict[str, Any]:
+    """Their macro averages also counted a class that had no photo."""
+    present = pd.DataFrame([row for row in scores["per_class"].values() if row["support"]], dtype=float)
+    means = {f"macro_{name}": mean for name, mean in present.mean().dropna().to_dict().items()}
+    return (
+        scores
+        | {name: means.get(name) for name in scores if name.startswith("macro_")}
+        | {
+            "balanced_accuracy": means["macro_recall"],
+            "baseline_accuracy": float(present["support"].max()) / scores["photos"],
+            "classes_present": len(present),
+        }
+    )
 
 
 def open_run(folder: Path) -> Run:

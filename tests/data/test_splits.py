@@ -145,7 +145,7 @@ def test_held_out_labels_and_groups_do_not_sway_training_or_validation(column, v
     table = with_column(column, values)
     held_out = table[column] == values[0]
     changed = table.assign(
-        label=table["label"].mask(held_out, "b"), group=table["group"].mask(held_out, "b1")
+        label=table["label"].mask(held_out, "b"), group=table["group"].mask(held_out, "one farm")
     )
     assert roles(changed).equals(roles(table))
 

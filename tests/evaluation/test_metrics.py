@@ -28,17 +28,14 @@ def test_scores_match_scikit_learn(classes):
     per_class |= {"specificity": specificity, "auroc": auroc}
     overall = {
         "accuracy": sk.accuracy_score(labels, predicted),
+        "balanced_accuracy": sk.balanced_accuracy_score(labels, predicted),
+        "baseline_accuracy": sk.accuracy_score(labels, np.full_like(labels, support.argmax())),
         "macro_precision": precision.mean(),
         "macro_recall": recall.mean(),
         "macro_f1": f1.mean(),
         "macro_specificity": specificity.mean(),
         "auroc": auroc.mean(),
         "log_loss": sk.log_loss(labels, probabilities),
-        "mse": sk.mean_squared_error(truth, probabilities),
-        "rmse": sk.root_mean_squared_error(truth.ravel(), probabilities.ravel()),
-        "mae": sk.mean_absolute_error(truth, probabilities),
-        "mape": sk.mean_absolute_percentage_error(truth[truth == 1], probabilities[truth == 1]),
-        "r2": sk.r2_score(truth, probabilities, multioutput="variance_weighted"),
     }
 
     scores = score(labels, probabilities, [str(c) for c in range(classes)])
@@ -52,8 +49,8 @@ def test_scores_match_scikit_learn(classes):
 def test_a_class_without_photos_is_undefined_and_not_zero():
     scores = score(np.array([0, 0, 1]), np.array([[0.8, 0.1, 0.1], [0.6, 0.3, 0.1], [0.2, 0.7, 0.1]]), "abc")
 
-    undefined = dict.fromkeys(("f1", "precision", "recall", "auroc"))
-    assert scores["per_class"]["c"] == undefined | {"specificity": 1, "support": 0}
+    undefined = dict.fromkeys(("f1", "precision", "recall", "specificity", "auroc"))
+    assert scores["per_class"]["c"] == undefined | {"support": 0}
     assert scores["macro_f1"] == scores["macro_recall"] == scores["auroc"] == 1
 
 
@@ -62,7 +59,7 @@ def test_photos_of_one_class_give_valid_json():
     scores = score(np.array([0, 0]), np.array([[1.0, 0.0], [0.0, 1.0]]), "ab")
 
     assert json.loads(json.dumps(scores, allow_nan=False)) == scores
-    assert (scores["accuracy"], scores["auroc"], scores["r2"]) == (0.5, None, None)
+    assert (scores["accuracy"], scores["auroc"]) == (0.5, None)
 
 
 def test_calibration_error_weighs_each_bin_by_its_photos():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from phytolab.config.composition import composer, resolve
-from phytolab.fusion.pipeline import Part
+from phytolab.fusion.pipeline import Examples
 from phytolab.fusion.settings import FusionSettings
 
 
@@ -28,6 +28,6 @@ def blobs():
         centres[:, telling] = gap * np.random.default_rng(7).normal(size=centres.shape)[:, telling]
         vectors = centres[labels] + np.random.default_rng(seed).normal(size=(len(labels), 12))
         vectors = vectors * np.logspace(-2, 2, 12) + 3
-        return Part(vectors.astype(np.float32), labels, np.arange(len(labels)))
+        return Examples(vectors.astype(np.float32), labels, np.arange(len(labels)))
 
     return draw

@@ -42,7 +42,7 @@ def test_a_fused_run_keeps_the_split_and_records_its_choices(fused, trained):
     pd.testing.assert_frame_equal(fused.split, trained.split)
     metrics = fused.metrics
     assert metrics["accuracy"] > 0.3  # chance is 0.2
-    assert {"macro_specificity", "mse", "rmse", "mae", "mape", "r2"} < set(metrics)
+    assert {"macro_specificity", "balanced_accuracy", "log_loss"} < set(metrics)
     assert 0 < metrics["timings"]["features_ms_per_photo"] < metrics["timings"]["inference_ms_per_photo"]
     fusion = metrics["fusion"]
     assert (fusion["handcrafted_features"], fusion["deep_features"], fusion["kernel"]) == (218, 48, "exact")

@@ -5,12 +5,12 @@ from sklearn.metrics import recall_score
 from phytolab.errors import UserError
 from phytolab.evaluation.metrics import score
 from phytolab.fusion import pipeline
-from phytolab.fusion.pipeline import Part, build_pipeline, fit_calibrated, grouped_folds
+from phytolab.fusion.pipeline import Examples, build_pipeline, fit_calibrated, grouped_folds
 
 
 def test_calibration_folds_keep_groups_whole_and_score_each_photo_once():
     labels, groups = np.repeat([0, 1], 24), np.arange(48) // 4
-    folds = grouped_folds(Part(np.zeros((48, 1)), labels, groups))
+    folds = grouped_folds(Examples(np.zeros((48, 1)), labels, groups))
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(48))
     for learned, held in folds:
         assert set(groups[learned]).isdisjoint(groups[held]) and set(labels[held]) == {0, 1}
@@ -26,7 +26,7 @@ def test_a_class_with_one_training_photo_is_still_learned(counts, fusion_setting
 def test_bursts_in_training_do_not_make_it_sure_of_new_photos(fusion_settings, blobs):
     shots, new = blobs([60] * 3, gap=0.4), blobs([400] * 3, seed=1, gap=0.4)
     bursts = shots[np.repeat(np.arange(180), 3)]
-    ungrouped = Part(bursts.vectors, bursts.labels, np.arange(540))
+    ungrouped = Examples(bursts.vectors, bursts.labels, np.arange(540))
     untrained = build_pipeline(fusion_settings("classifier.gamma=2"), 4)
 
     def calibration_error(train):

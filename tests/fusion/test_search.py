@@ -3,7 +3,7 @@ import pytest
 
 from phytolab.fusion import search as searching
 from phytolab.fusion.fuse import learn
-from phytolab.fusion.pipeline import Part
+from phytolab.fusion.pipeline import Examples
 from phytolab.fusion.search import search_space
 
 
@@ -17,7 +17,7 @@ def test_alpha_follows_the_validation_photos_where_training_cannot_tell(fusion_s
 
 def test_the_scaler_and_the_weights_ignore_the_validation_photos(fusion_settings, blobs):
     settings, train, validation = fusion_settings("fusion=anova"), blobs([20, 20]), blobs([20, 20], seed=1)
-    wild = Part(validation.vectors * 50, validation.labels[::-1], validation.groups)
+    wild = Examples(validation.vectors * 50, validation.labels[::-1], validation.groups)
     first, second = (learn(settings, 6, train, part)[0] for part in (validation, wild))
     np.testing.assert_array_equal(second["scaler"].data_max_, train.vectors.max(axis=0))
     np.testing.assert_array_equal(second["fusion"].weights_, first["fusion"].weights_)

@@ -5,14 +5,13 @@ import re
 import shutil
 from datetime import datetime, timedelta
 
-import pandas as pd
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
 from phytolab.audits.findings import serious_findings
 from phytolab.data.photo_set import Source, survey_photos
 from phytolab.output import files
-from phytolab.runs import Run, find_runs
+from phytolab.runs import Run
 
 MARKUP, FORMULA = '<b>&"é', "=1+1"
 
@@ -94,11 +93,10 @@ def test_the_page_shows_the_findings_as_pictures_and_names_as_text(planted, open
     assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
 
 
-def test_training_hears_only_of_serious_findings_and_of_no_leak_once_refolded(planted):
+def test_training_hears_only_of_serious_findings_and_not_of_the_leaks_that_it_drops(planted):
     photos = survey_photos(Source(planted[0]))
     starts = [" ".join(text.split()[:3]) for text in serious_findings(photos)]
-    assert starts == ["The same photo", "1 of 13", "1 of 13", "The capture day"]
-    assert not any("given split" in text for text in serious_findings(photos, refold=True))
+    assert starts == ["The same photo", "The capture day"]
 
 
 def test_a_clean_set_has_no_finding(phytolab, leaves, tmp_path):
@@ -185,17 +183,6 @@ def test_given_groups_settle_a_chain_of_bursts_and_the_run_tells_what_was_left_o
     assert "leaf60.jpg" in page
 
 
-def test_a_summary_also_scores_without_the_copies(phytolab, tiny, planted, tmp_path):
-    phytolab("train", "-m", *tiny, f"data.root={planted[0]}", f"output_dir={tmp_path}")
-    [run] = find_runs([tmp_path])
-    clean = run.predictions[~run.predictions["path"].str.endswith("flip.jpg")]
-    expected = (clean["label"] == clean["predicted"]).mean()
-    assert pd.read_csv(tmp_path / "summary.csv")["accuracy_without_copies"][0] == pytest.approx(expected)
-    assert f"{100 * expected:.1f}~\\% without the copies" in (tmp_path / "summary.tex").read_text(
-        encoding="utf-8"
-    )
-
-
 @pytest.mark.parametrize(
     ("readable", "broken", "expected"),
     [
@@ -242,12 +229,3 @@ def test_chili(phytolab, shared, tmp_path):
     assert rows["cercospora/IMG_5540.JPG"]["problem"].endswith("label: powdery_mildew/IMG_5540.JPG")
     assert rows["healthy/IMG_3060_1.jpg"]["group"] == rows["healthy/IMG_3060_9.jpg"]["group"]
     assert (tmp_path / "audit.html").stat().st_size < 5e6
-
-
-def test_a_held_out_part_of_nothing_but_copies_has_no_score_without_them(phytolab, tiny, leaves, tmp_path):
-    for part in "train", "test":
-        shutil.copytree(leaves, tmp_path / "photos" / part)
-    phytolab("train", "-m", *tiny, f"data.root={tmp_path / 'photos'}", f"output_dir={tmp_path / 'out'}")
-    [run] = find_runs([tmp_path / "out"])
-    assert "a copy of 120 held-out photos" in run.report.read_text(encoding="utf-8")
-    assert pd.read_csv(tmp_path / "out" / "summary.csv")["accuracy_without_copies"].isna().all()

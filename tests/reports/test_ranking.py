@@ -31,7 +31,7 @@ def test_folds_and_seeds_are_pooled_and_seeds_do_not_count_as_folds(forge):
     error = scores.mean(axis=1).std(ddof=1) * math.sqrt(1 / 3 + 100 / 400)
     assert entry.configuration.mean("accuracy") == pytest.approx(scores.mean())
     assert entry.configuration.deviation("accuracy") == pytest.approx(scores.std(ddof=1))
-    assert entry.configuration.interval == pytest.approx(
+    assert entry.configuration.intervals["accuracy"] == pytest.approx(
         (stats.t.interval(0.95, 2, scores.mean(), error)[0], 1)
     )
 
@@ -43,13 +43,13 @@ def test_a_large_fold_weighs_more_than_a_small_one(forge):
 
 
 def test_the_held_out_score_does_not_pick(forge):
-    runs = [forge("a=1", validation=0.7, accuracy=0.99), forge("a=2", validation=0.8, accuracy=0.6)]
+    runs = [forge("a=1", validation=0.7, accuracy=0.99), forge("a=2", validation=0.8, accuracy=0.7)]
 
     (ranking,) = rankings(runs)
 
     assert names(ranking) == ["a=2", "a=1"]
     assert ranking.outcome.startswith(
-        "a=2 was picked among 2, on validation accuracy. Held-out accuracy: 60.0"
+        "a=2 was picked among 2, on validation accuracy. Held-out accuracy: 70.0"
     )
 
 

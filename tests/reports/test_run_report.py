@@ -58,10 +58,10 @@ def test_leaks_findings_and_skipped_files_are_shown(forge):
     text = write_run_report(run).read_text(encoding="utf-8")
 
     for expected in (
-        "7 held-out photos",
+        "7 scored photos",
         "61.2",
         "The day predicts &lt;all&gt;.",
-        "&lt;i&gt;.jpg</td><td>truncated",
+        '&lt;i&gt;.jpg</td><td class="name">truncated',
     ):
         assert expected in text
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from phytolab.audits.leaks import Leaks, find_leaks, under_two_labels
+from phytolab.audits.leaks import Leaks, under_two_labels
 from phytolab.audits.shortcuts import BORDER, CAMERA, DAY, SIZE, UNKNOWN, Shortcut, find_shortcuts
 from phytolab.audits.stamps import Stamp
 from phytolab.data.index.listing import some
@@ -29,14 +29,11 @@ _AGAINST_SHORTCUT = {
     BORDER: "If the border shows background, photograph every class against the same ones, and check the "
     "activation maps in a run's report. If the plant fills the frame, this may be the symptom itself.",
 }
+_REFOLD = "To learn from them all, add `split.refold=true`."
 _DIVISIONS = {
-    "split": (
-        "validation and test photos",
-        "in an earlier part of the given split",
-        "add `split.refold=true`",
-    ),
-    "fold": ("photos", "in another of the given folds", "add `split.refold=true`"),
-    "group": ("photos", "in another of the given groups", "drop the table's group column"),
+    "split": ("validation and test photos", "in an earlier part of the given split", _REFOLD),
+    "fold": ("photos", "in another of the given folds", _REFOLD),
+    "group": ("photos", "in another of the given groups", "To learn from them all, correct the groups."),
 }
 
 
@@ -50,15 +47,15 @@ class Finding:
     advice: str
 
 
-def serious_findings(photos: PhotoSet, *, refold: bool = False) -> list[str]:
-    """For the terminal. With `refold`, the set's own split or folds are not used, so they cannot leak."""
-    leaks = find_leaks(photos.table.drop(columns=["split", "fold"] if refold else [], errors="ignore"))
-    found = list_findings(photos, leaks, find_shortcuts(photos))
-    return [finding.text for finding in found if finding.serious]
+def serious_findings(photos: PhotoSet) -> list[str]:
+    """For a run. Leaks are not among them: its split drops them, or else its figures are marked."""
+    return [
+        finding.text for finding in list_findings(photos, None, find_shortcuts(photos)) if finding.serious
+    ]
 
 
 def list_findings(
-    photos: PhotoSet, leaks: Leaks, shortcuts: list[Shortcut], stamp: Stamp | None = None
+    photos: PhotoSet, leaks: Leaks | None, shortcuts: list[Shortcut], stamp: Stamp | None = None
 ) -> list[Finding]:
     """The serious ones first."""
     table = photos.table
@@ -66,8 +63,8 @@ def list_findings(
         *_unreadable(photos),
         *_classes(table),
         *_labels(table),
-        *_leaks(leaks),
-        *_groups(table, photos.groups_given),
+        *(_leaks(leaks) if leaks else []),
+        *_groups(table),
         *_shortcuts(shortcuts, table["label"]),
         *([_stamp(stamp)] if stamp else []),
     ]
@@ -90,12 +87,18 @@ def _classes(table: pd.DataFrame) -> Iterator[Finding]:
     if len(sizes) == 1:
         text = f"There is only one class, '{sizes.index[0]}'."
         yield Finding("classes", True, text, "Add photos of another class, such as healthy plants.")
+    if lone := [f"'{label}'" for label, size in sizes.items() if size == 1]:
+        text = (
+            f"There is only one photo of {some(lone)}, and no class can be both learnt and scored from one."
+        )
+        yield Finding("classes", True, text, "Add photos of other plants, or leave the class out.")
     if sizes.max() >= IMBALANCE * sizes.min():
         yield Finding(
             "classes",
             False,
             f"'{sizes.idxmax()}' has {sizes.max():,} photos and '{sizes.idxmin()}' only {sizes.min():,}.",
-            "Report macro F1 and the per-class table: accuracy hides the small classes.",
+            "Photograph more plants of the small classes. Where accuracy would hide them, a run leads with "
+            "balanced accuracy.",
         )
     groups = table.groupby("label")["group"].nunique().sort_values(kind="stable")
     if few := [f"'{label}' has {count}" for label, count in groups.items() if count < FEW_GROUPS]:
@@ -125,19 +128,20 @@ def _labels(table: pd.DataFrame) -> Iterator[Finding]:
 def _leaks(leaks: Leaks) -> Iterator[Finding]:
     scored, where, way_out = _DIVISIONS[leaks.column]
     total = leaks.scored.sum()
+    advice = (
+        "`train` and `fuse` drop such photos from training, and name them. Other tools will score too high "
+        f"unless you remove those that `images.csv` lists. {way_out}"
+    )
     if count := leaks.copies.sum():
-        text = f"{count:,} of {total:,} {scored} have a copy {where}."
-        advice = f"Remove the copies that `images.csv` lists, or {way_out} to keep them together."
-        yield Finding("leaks", True, text, f"{advice} Until then, quote a run's score without copies.")
+        yield Finding("leaks", True, f"{count:,} of {total:,} {scored} have a copy {where}.", advice)
     for leaked, family in (leaks.relatives, "burst or shot"), (leaks.groups, "group"):
         if count := leaked.sum():
             text = f"{count:,} of {total:,} {scored} have a photo of the same {family} {where}."
-            advice = f"They flatter the score much as copies do. To keep them together, {way_out}."
             yield Finding("leaks", bool(count > SERIOUS_LEAK * total), text, advice)
 
 
-def _groups(table: pd.DataFrame, given: bool) -> Iterator[Finding]:
-    if not given and (count := table["cut"].sum()):
+def _groups(table: pd.DataFrame) -> Iterator[Finding]:
+    if count := table["cut"].sum():
         yield Finding(
             "groups",
             True,
@@ -151,7 +155,7 @@ def _groups(table: pd.DataFrame, given: bool) -> Iterator[Finding]:
             False,
             f"{count:,} of {len(table):,} photos have a copy, another crop or a burst in the set. "
             f"Unrelated groups: {table['related'].nunique():,}.",
-            "Keep the default `protocol=grouped`, and give the number of groups beside the number of photos. "
+            "phytolab keeps each on one side of a split. Quote the groups beside the photos. "
             "For other tools, split by the `group` column of `images.csv`.",
         )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from phytolab.data.index.listing import PARTS
+from phytolab.data.relatives import flattered
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,8 @@ def find_leaks(table: pd.DataFrame) -> Leaks:
     column = next(name for name in ("split", "fold", "group") if name in table)
     kinds = "copies", "related", "group"
     if column == "split":
-        # Each part can only be flattered by those before it: val by train, test by both.
-        stage = table["split"].map(PARTS.index)
-        scored = stage > stage.min()
-        copies, related, grouped = (stage > stage.groupby(table[kind]).transform("min") for kind in kinds)
+        scored = flattered(table["split"], pd.Series(0, table.index))  # all but the first part
+        copies, related, grouped = (flattered(table["split"], table[kind]) for kind in kinds)
     else:
         scored = pd.Series(True, table.index)
         copies, related, grouped = (_divided(table, kind, column) for kind in kinds)

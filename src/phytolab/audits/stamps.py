@@ -8,6 +8,7 @@ import numpy as np
 from phytolab.data.decode import DRAFT_FLOOR
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.sampling import balanced_sample
 from phytolab.parallel import in_threads
 
 SAMPLE = 240
@@ -36,9 +37,8 @@ class Stamp:
 
 def find_stamp(photos: PhotoSet) -> Stamp | None:
     """Looks at one photo of a group at most, since a burst repeats its whole scene."""
-    table = photos.table.drop_duplicates("related").sample(frac=1, random_state=0)
-    turns = table.groupby("label").cumcount()
-    sample = table.loc[turns.sort_values(kind="stable").index[:SAMPLE]]
+    table = photos.table.drop_duplicates("related")
+    sample = table.iloc[balanced_sample(table["label"], SAMPLE)]
     if len(sample) < MIN_STANDARD_ERRORS**2:
         return None
     paths, labels = sample["path"].to_numpy(), sample["label"].to_numpy()

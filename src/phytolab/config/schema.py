@@ -61,6 +61,7 @@ class SplitSettings(Record):
     seed: int
     copies: int
     refold: bool
+    keep_copies: bool
 
 
 class LoggerSettings(Record):

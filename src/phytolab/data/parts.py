@@ -7,12 +7,13 @@ import pandas as pd
 
 from phytolab.data.index.listing import Part
 from phytolab.data.photo_set import PhotoSet
-from phytolab.data.splits import SplitPlan, protocol_of
+from phytolab.data.relatives import flattered
+from phytolab.data.splits import DROPPED, SplitPlan, protocol_of
 
 
 @dataclass(frozen=True)
 class Parts:
-    """`table` is the photo table with a `role` and a `copy` for each row."""
+    """`table` is the photo table with a `role`, a `copy` and the `reason` for a drop in each row."""
 
     photos: PhotoSet
     table: pd.DataFrame
@@ -24,12 +25,36 @@ class Parts:
         return protocol_of(self.photos.table, self.plan)
 
     @property
-    def optimistic(self) -> bool:
+    def validates_on_held_out(self) -> bool:
         """Paper A picks its epoch on the photos that it reports."""
         return self.plan.protocol == "paper"
 
+    @property
+    def leaked(self) -> int:
+        """How many held-out and validation photos have a relative that the model learns from."""
+        related, grouped = (flattered(self.table["role"], self.table[tie]) for tie in ("related", "group"))
+        return int((related | grouped).sum())
+
+    @property
+    def optimistic(self) -> bool:
+        """Judged by the split and not by the keys, since an earlier release may have cut it."""
+        return self.validates_on_held_out or self.leaked > 0
+
+    @property
+    def dropped(self) -> dict[str, str]:
+        """The reason, by path."""
+        rows = self.table[self.table["role"] == DROPPED]
+        return dict(zip(rows["path"], rows["reason"], strict=True))
+
+    @property
+    def record(self) -> pd.DataFrame:
+        """What split.csv holds."""
+        extra = ["copy"] * self.validates_on_held_out + ["reason"] * bool(self.dropped)
+        return self.table[["path", "label", "group", "role", *extra]]
+
     def part(self, role: Part) -> pd.DataFrame:
-        return self.table[self.table["role"] == ("test" if self.optimistic and role == "val" else role)]
+        stands_in = self.validates_on_held_out and role == "val"
+        return self.table[self.table["role"] == ("test" if stands_in else role)]
 
     def labels(self, part: pd.DataFrame) -> np.ndarray:
         return pd.Index(self.photos.classes).get_indexer(pd.Index(part["label"])).astype(np.int64)

@@ -13,7 +13,9 @@ from phytolab.data.index.layouts import index
 from phytolab.data.index.listing import Entry
 from phytolab.data.index.source import Source
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.relatives import with_given_groups
 from phytolab.data.skipped import require_readable
+from phytolab.data.splits import SplitPlan, held_out_as_given
 from phytolab.data.survey import Pixels, Survey, read_photos
 
 
@@ -42,15 +44,19 @@ class PhotoSet:
         return self.prepared
 
 
-def survey_photos(source: Source, preprocess: Preprocess | None = None, *, pooled: bool = False) -> PhotoSet:
-    """Whatever the folder holds, fit for training or not. If `pooled`, no given part is held out."""
+def survey_photos(
+    source: Source, preprocess: Preprocess | None = None, plan: SplitPlan | None = None
+) -> PhotoSet:
+    """Whatever the folder holds, fit for training or not. `plan` says which given part is held out."""
     listing = index(source)
     table = pd.DataFrame([vars(entry) for entry in listing.entries]).dropna(axis="columns", how="all")
     survey, pixels = read_photos(listing.root, list(table["path"]), preprocess)
     # Grouping looks at labels, and a held-out label must not sway anything.
-    labels = ["" if entry.split == "test" and not pooled else entry.label for entry in listing.entries]
-    table = table.assign(**vars(find_groups(survey, labels)), row=np.arange(len(table)))
-    if not (groups_given := "group" in table):
+    labels = table["label"].mask(held_out_as_given(table, plan), "")
+    table = table.assign(**vars(find_groups(survey, list(labels))), row=np.arange(len(table)))
+    if groups_given := "group" in table:
+        table = with_given_groups(table, survey.facts["taken"])
+    else:
         table["group"] = table["related"].astype(str)
 
     facts = survey.facts
@@ -70,8 +76,10 @@ def survey_photos(source: Source, preprocess: Preprocess | None = None, *, poole
     )
 
 
-def load_photos(source: Source, preprocess: Preprocess | None = None, *, pooled: bool = False) -> PhotoSet:
+def load_photos(
+    source: Source, preprocess: Preprocess | None = None, plan: SplitPlan | None = None
+) -> PhotoSet:
     """The photos to learn from, or a refusal when too many cannot be read."""
-    photos = survey_photos(source, preprocess, pooled=pooled)
+    photos = survey_photos(source, preprocess, plan)
     require_readable(photos.skipped, len(photos.survey.facts))
     return photos

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from phytolab.data.index.listing import some
 from phytolab.errors import UserError
+from phytolab.output.wording import percent
 
 MAX_UNREADABLE_SHARE = 0.05  # of a set; above it, skipping would bias the result
 
@@ -15,8 +16,9 @@ def too_many_unreadable(unreadable: int, photos: int) -> bool:
 def require_readable(skipped: Mapping[str, str], photos: int) -> None:
     """`skipped` has the cause by path."""
     if too_many_unreadable(len(skipped), photos):
+        limit = percent(MAX_UNREADABLE_SHARE, 0)
         raise UserError(
-            f"{len(skipped)} of {photos} photos cannot be read, more than {MAX_UNREADABLE_SHARE:.0%}: "
+            f"{len(skipped)} of {photos} photos cannot be read, more than {limit}: "
             f"{name_skipped(skipped)}.\nReplace or remove them; `phytolab audit` lists them all."
         )
 

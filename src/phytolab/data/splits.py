@@ -1,4 +1,4 @@
-"""The protocols: give every photo its role (train, val or test) in one run."""
+"""The protocols: give every photo its role (train, val, test or dropped) in one run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.index.listing import some
+from phytolab.data.relatives import relatives_of
 from phytolab.data.stratify import Labelled, cut_share, deal_folds
 from phytolab.errors import UserError, did_you_mean
 
 Protocol = Literal["grouped", "random", "paper"]
 PROTOCOLS = get_args(Protocol)
+DROPPED = "dropped"  # the role of a photo that would give a scored one away
 FIXED_SPLIT = (
     "These photos come with one fixed split, and no folds. "
     "For a k-fold run add split.refold=true, which pools the parts and cuts new folds."
@@ -28,6 +30,7 @@ class SplitPlan:
     seed: int
     copies: int  # enlarged copies of each photo, under `paper`
     refold: bool  # ignore a given split or given folds
+    keep_copies: bool = False  # learn from the relatives of scored photos, as published tables do
 
     def __post_init__(self) -> None:
         if self.protocol not in PROTOCOLS:
@@ -55,25 +58,46 @@ def protocol_of(table: pd.DataFrame, plan: SplitPlan) -> str:
     return "given" if not plan.refold and ("split" in table or "fold" in table) else plan.protocol
 
 
+def held_out_as_given(table: pd.DataFrame, plan: SplitPlan | None) -> pd.Series:
+    """The photos that the set's own split or folds hold out. Without a plan, only a split says so."""
+    if plan is None or (plan.fold is not None and not plan.refold):
+        if "split" in table:
+            return table["split"] == "test"
+        if plan and "fold" in table:
+            return table["fold"] == _given_fold(sorted(set(table["fold"])), plan.fold)
+    return pd.Series(False, table.index)
+
+
 def split(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
-    """The photo table, sorted by path, with each row's `role` and `copy` (0 for the photo itself)."""
-    table = table.sort_values("path", ignore_index=True).assign(copy=0)
+    """The photo table, sorted by path, with each row's `role` and `copy` (0 for the photo itself).
+
+    A relative of a held-out photo leaves training and validation, and a relative of a validation photo
+    leaves training. Its role is `dropped`, and its `reason` names that photo.
+    """
+    table = table.sort_values("path", ignore_index=True).assign(copy=0, reason="")
     if table["label"].nunique() < 2:
         raise UserError(
             f"There is only one class, {some(_quoted(table['label']))}. A classifier needs two: "
             "add a folder of photos of another class, such as healthy plants."
         )
-    if protocol_of(table, plan) == "given":
-        roles = _given_roles(table, plan)
-    else:
-        if plan.protocol == "paper":
-            table = _enlarged(table, plan.copies)
-        roles = _dealt_roles(table, plan)
-    table["role"] = roles
-    _require_every_class_in_training(table, plan)
+    if plan.protocol == "paper":
+        table = _enlarged(table, plan.copies)
+    table["role"] = (_given_roles if protocol_of(table, plan) == "given" else _dealt_roles)(table, plan)
+    _drop_relatives(table, "test", plan)
     if plan.protocol != "paper" and not (table["role"] == "val").any():
         table.loc[_validation_rows(table[table["role"] == "train"], plan), "role"] = "val"
+    _drop_relatives(table, "val", plan)
     return table
+
+
+def _drop_relatives(table: pd.DataFrame, scored: str, plan: SplitPlan) -> None:
+    """`random` and `paper` exist to show what relatives do to a score, so they keep them."""
+    if plan.protocol == "grouped" and not plan.keep_copies:
+        called, earlier = {"test": ("held-out", ["train", "val"]), "val": ("validation", ["train"])}[scored]
+        reasons = relatives_of(table[table["role"] == scored], table[table["role"].isin(earlier)], called)
+        table.loc[reasons.index, "role"] = DROPPED
+        table.loc[reasons.index, "reason"] = reasons
+    _require_every_class_in_training(table, plan)
 
 
 def _enlarged(table: pd.DataFrame, copies: int) -> pd.DataFrame:
@@ -107,8 +131,7 @@ def _given_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
             f"protocol={plan.protocol} would ignore. Add split.refold=true to do that, or leave protocol out."
         )
     if "split" not in table:
-        held_out = _given_fold(sorted(set(table["fold"])), plan.fold)
-        return ["test" if fold == held_out else "train" for fold in table["fold"]]
+        return ["test" if held_out else "train" for held_out in held_out_as_given(table, plan)]
     if plan.fold:
         raise UserError(FIXED_SPLIT)
     if plan.fold is None:
@@ -165,13 +188,21 @@ def _require_enough_groups(table: pd.DataFrame, plan: SplitPlan) -> None:
 def _require_every_class_in_training(table: pd.DataFrame, plan: SplitPlan) -> None:
     trained = set(table.loc[table["role"] == "train", "label"])
     missing = sorted(set(table["label"]) - trained)
-    if missing:
-        given = protocol_of(table, plan) == "given"
-        way = "add split.refold=true to cut a new split" if given else "try another split.seed"
+    if not missing:
+        return
+    given = protocol_of(table, plan) == "given"
+    way = "add split.refold=true to cut a new split" if given else "try another split.seed"
+    dropped = table[(table["role"] == DROPPED) & table["label"].isin(missing)]
+    if len(dropped):
         raise UserError(
-            f"No training photo is labelled {some(_quoted(missing))}, so it cannot be learnt."
-            f"{did_you_mean(missing[0], sorted(trained))} Add some, leave the class out, or {way}."
+            f"Every training photo of {some(_quoted(dropped['label']))} is related to one that is scored: "
+            f"{dropped['path'].iloc[0]} is {dropped['reason'].iloc[0]}.\n"
+            f"Add photos of other plants, or {way}. split.keep_copies=true gives an optimistic score."
         )
+    raise UserError(
+        f"No training photo is labelled {some(_quoted(missing))}, so it cannot be learnt."
+        f"{did_you_mean(missing[0], sorted(trained))} Add some, leave the class out, or {way}."
+    )
 
 
 def _quoted(labels: Iterable[str]) -> list[str]:

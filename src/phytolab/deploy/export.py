@@ -11,6 +11,7 @@ import pandas as pd
 
 from phytolab.data.decode import Unreadable
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.sampling import balanced_sample
 from phytolab.deploy import bundle as bundles
 from phytolab.deploy import graphs, site
 from phytolab.deploy.bundle import Bundle
@@ -118,13 +119,12 @@ def _candidates(plain: Bundle, wanted: Precision, training: _Sample) -> Iterator
 def _samples(run: Run, root: Path, preprocess: Preprocess) -> tuple[_Sample, _Sample]:
     split = run.split.sample(frac=1, random_state=0)
     # Under protocol=paper there is no validation part, and the run itself validates on the held-out one.
-    role = "test" if run.metrics["optimistic"] else "val"
+    role = "test" if run.metrics["protocol"] == "paper" else "val"
     training = split[split["role"] == "train"].drop_duplicates("path")
     validation = split[split["role"] == role].drop_duplicates("path")
-    # The classes take turns, so that a rare one has its say in the range of each activation.
-    turns = training.iloc[np.argsort(training.groupby("label").cumcount().to_numpy(), kind="stable")]
+    calibration = training.iloc[balanced_sample(training["label"], CALIBRATION_PHOTOS)]
     return (
-        _read(root, turns.head(CALIBRATION_PHOTOS), preprocess),
+        _read(root, calibration, preprocess),
         _read(root, validation.head(VALIDATION_PHOTOS), preprocess),
     )
 

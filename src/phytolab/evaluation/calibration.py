@@ -3,7 +3,6 @@
 import numpy as np
 
 TEMPERATURE_RANGE = (0.05, 20.0)
-BISECTIONS = 30
 
 
 def softmax(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
@@ -18,18 +17,22 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     As in Platt scaling, a label is trusted (n + 1) / (n + 2). Otherwise a small validation part without a
     mistake would drive the temperature to zero and every confidence to 100 %.
     """
+    from scipy.optimize import brentq  # a bundle needs this module's `softmax`, and has no SciPy
+
     logits = np.asarray(logits, dtype=np.float64)
     photos, classes = logits.shape
     doubt = 1 / (photos + 2)
     own = logits[np.arange(photos), labels]
     target = np.mean((1 - doubt) * own + doubt * (logits.sum(axis=1) - own) / (classes - 1))
-    # The loss is convex in 1/T, and least where the logit that the model expects equals the target's.
+
+    def overconfidence(temperature: float) -> float:
+        """The loss is convex in 1/T, and least where the logit that the model expects equals the target's."""
+        return float((softmax(logits, temperature) * logits).sum(axis=1).mean() - target)
+
     low, high = TEMPERATURE_RANGE
-    for _ in range(BISECTIONS):
-        middle = (low * high) ** 0.5
-        too_sure = (softmax(logits, middle) * logits).sum(axis=1).mean() > target
-        low, high = (middle, high) if too_sure else (low, middle)
-    return float((low * high) ** 0.5)
+    if overconfidence(low) <= 0:
+        return low
+    return high if overconfidence(high) >= 0 else float(brentq(overconfidence, low, high))
 
 
 def uncalibrated(probabilities: np.ndarray, temperature: float) -> np.ndarray:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from phytolab.evaluation.headline import caveats
 from phytolab.output import terminal
-from phytolab.output.wording import points
+from phytolab.output.wording import counted, points
 
 MOST_CLASSES_SHOWN = 20
 _FIGURES = ("precision", "recall", "f1", "specificity")
@@ -19,7 +20,8 @@ def show_classes(title: str, scores: Mapping[str, Any]) -> None:
         for name, figures in classes.items()
         if name in weakest
     ]
-    rows.append(
-        ["mean of all classes", scores["photos"], *(points(scores[f"macro_{key}"]) for key in _FIGURES)]
-    )
+    means = (points(scores[f"macro_{key}"]) for key in _FIGURES)
+    rows.append([f"mean of {counted(len(classes), 'class', 'classes')}", scores["photos"], *means])
     terminal.show_table(title, ["class", "photos", "precision", "recall", "F1", "specificity"], rows)
+    for caveat in caveats(scores):
+        terminal.warn(caveat)

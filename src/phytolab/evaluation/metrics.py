@@ -12,7 +12,7 @@ SMALLEST_PROBABILITY = 1e-12
 def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
     """Every score of one set of photos, ready for JSON. A score that is undefined is None.
 
-    A macro average gives each class the same weight and leaves out the classes whose score is undefined.
+    A macro average gives the same weight to each class that has a photo here, and none to the others.
     """
     labels = np.asarray(labels, dtype=np.int64)
     probabilities = np.asarray(probabilities, dtype=np.float64)
@@ -23,10 +23,12 @@ def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str])
     aurocs = np.array([auroc(labels == index, probabilities[:, index]) for index in range(len(classes))])
     overall = {
         "accuracy": confusion.trace() / len(labels),
+        "balanced_accuracy": macro(rates["recall"]),
+        "baseline_accuracy": support.max() / len(labels),  # of always answering the largest class
         **{f"macro_{name}": macro(values) for name, values in rates.items()},
         "auroc": macro(aurocs),
         "ece": calibration_error(labels, probabilities),
-        **_probability_errors(labels, probabilities),
+        "log_loss": -np.log(probabilities[np.arange(len(labels)), labels].clip(SMALLEST_PROBABILITY)).mean(),
     }
     per_class = {
         name: {
@@ -39,21 +41,26 @@ def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str])
     return {
         **{name: _plain(value) for name, value in overall.items()},
         "photos": len(labels),
+        "classes_present": int(np.count_nonzero(support)),
         "per_class": per_class,
         "confusion": confusion.tolist(),
     }
 
 
 def class_rates(hits: np.ndarray, support: np.ndarray, called: np.ndarray) -> dict[str, np.ndarray]:
-    """Rates from each class's count of right answers, photos and predictions (classes on the last axis)."""
+    """Rates from each class's count of right answers, photos and predictions (classes on the last axis).
+
+    A class without photos has none: a stray answer already costs the recall of the class that it missed.
+    """
     others = support.sum(axis=-1, keepdims=True) - support
-    return {
+    rates = {
         "f1": ratio(2 * hits, support + called),
-        # Never predicting a class that has photos must cost precision, not excuse the class.
-        "precision": np.where((called == 0) & (support > 0), 0.0, ratio(hits, called)),
+        # Never predicting a class must cost precision, not excuse the class.
+        "precision": np.nan_to_num(ratio(hits, called)),
         "recall": ratio(hits, support),
         "specificity": ratio(others - (called - hits), others),
     }
+    return {name: np.where(support > 0, rate, np.nan) for name, rate in rates.items()}
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -92,21 +99,6 @@ def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float:
     """The expected calibration error: the gap between confidence and accuracy, averaged over photos."""
     confidence, accuracy, photos = reliability(labels, probabilities)
     return float(np.average(np.abs(confidence - accuracy), weights=photos))
-
-
-def _probability_errors(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
-    """Errors against one-hot labels: on class numbers they would depend on the order of the classes."""
-    truth = labels[:, None] == np.arange(probabilities.shape[1])
-    errors = probabilities - truth
-    mse = np.mean(errors**2)
-    return {
-        "log_loss": -np.log(np.maximum(probabilities[truth], SMALLEST_PROBABILITY)).mean(),
-        "mse": mse,
-        "rmse": np.sqrt(mse),
-        "mae": np.abs(errors).mean(),
-        "mape": np.abs(errors[truth]).mean(),
-        "r2": 1 - float(ratio(mse, truth.var(axis=0).mean())),
-    }
 
 
 def _plain(value: Any) -> float | None:

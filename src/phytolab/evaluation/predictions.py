@@ -8,15 +8,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from phytolab.evaluation.headline import against_baseline, caveats, leading_measure
 from phytolab.evaluation.metrics import score
 from phytolab.evaluation.statistics import Interval, score_intervals
 from phytolab.evaluation.verdicts import tally
 
 SCORE_NAMES = {
     "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
     "macro_f1": "Macro F1",
     "macro_precision": "Macro precision",
-    "macro_recall": "Macro recall",
     "macro_specificity": "Macro specificity",
     "auroc": "Macro AUROC",
 }
@@ -74,10 +75,28 @@ class Predictions:
     def scores(self) -> dict[str, Any]:
         return score(self.labels, self.probabilities, self.classes)
 
+    @property
+    def score_names(self) -> dict[str, str]:
+        """With the leading figure first."""
+        leading = leading_measure(self.scores)
+        return {leading: SCORE_NAMES[leading]} | SCORE_NAMES
+
+    @property
+    def remarks(self) -> list[str]:
+        """What must be read with the scores."""
+        hollow = leading_measure(self.scores) != "accuracy"
+        return [against_baseline(self.scores)] * hollow + caveats(self.scores)
+
     @cached_property
     def intervals(self) -> tuple[dict[str, Interval | None], list[Interval | None]]:
         """Of the overall scores, and of each class's F1."""
         return score_intervals(self.labels, self.probabilities, self.groups)
+
+    def worst_mistakes(self, most: int) -> np.ndarray:
+        """The rows of the most confident ones, one per group, so that a burst cannot fill the list."""
+        order = np.argsort(-self.confidence, kind="stable")
+        wrong = order[~self.right[order]]
+        return wrong[~pd.Index(self.groups[wrong]).duplicated()][:most]
 
     def most_confused(self, most: int = 5) -> list[tuple[str, str, int]]:
         """Label, prediction and count of the commonest mistakes."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.parts import Parts
+from phytolab.data.sampling import balanced_sample
 from phytolab.errors import UserError
 from phytolab.evaluation.calibration import fit_temperature, softmax
 from phytolab.evaluation.metrics import score
@@ -17,18 +18,18 @@ from phytolab.models.cost import multiply_adds
 from phytolab.models.network import count_parameters
 from phytolab.runs import Run
 
-Infer = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]  # rows of the table to logits and embeddings
+Outputs = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]  # the logits and embeddings of these rows
 
 VERDICT_PHOTOS = 500  # of the training photos: enough for class centres, at a fraction of an epoch's cost
 VERDICT_PHOTOS_PER_CLASS = 30
 
 
-def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: Mapping[str, Any]) -> None:
+def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, details: Mapping[str, Any]) -> None:
     """The model is complete, and on the disk, before it sees a held-out photo."""
     classes = model.description.classes
     val, sample = parts.part("val"), _sample(parts.part("train"))
     start = time.perf_counter()
-    val_logits, val_embeddings = infer(val)
+    val_logits, val_embeddings = outputs(val)
     timings = {"inference_ms_per_photo": 1000 * (time.perf_counter() - start) / len(val)}
     if not np.isfinite(val_logits).all():
         raise UserError("The model's outputs are not finite. Try a lower learning rate.")
@@ -36,7 +37,7 @@ def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: M
     temperature = fit_temperature(val_logits, parts.labels(val))
     val_probabilities = softmax(val_logits, temperature)
     verdicts = fit_verdicts(
-        infer(sample)[1], parts.labels(sample), val_embeddings, val_probabilities, parts.labels(val)
+        outputs(sample)[1], parts.labels(sample), val_embeddings, val_probabilities, parts.labels(val)
     )
     save_model(run.checkpoint, model.described(temperature=temperature, verdicts=verdicts))
 
@@ -59,19 +60,19 @@ def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: M
     validation = record("validation", val, val_probabilities, val_embeddings)
     held_out: dict[str, Any] = {}
     if len(test := parts.part("test")):
-        logits, embeddings = (val_logits, val_embeddings) if parts.optimistic else infer(test)
+        logits, embeddings = (val_logits, val_embeddings) if parts.validates_on_held_out else outputs(test)
         probabilities = softmax(logits, temperature)
-        held_out = record("predictions", test, probabilities, embeddings) | _without_copies(
-            parts, probabilities
-        )
+        held_out = record("predictions", test, probabilities, embeddings)
 
-    run.write_table("split", parts.table[["path", "label", "group", "role", *["copy"] * parts.optimistic]])
+    run.write_table("split", parts.record)
     facts = {
         "parameters": count_parameters(model.network),
         "multiply_adds": multiply_adds(model.network, model.description.preprocess.size),
         "classes": list(classes),
         "protocol": parts.protocol,
         "optimistic": parts.optimistic,
+        "leaked": parts.leaked,
+        "dropped": parts.dropped,
         "fold": parts.plan.fold,
         "temperature": temperature,
         "validation": validation,
@@ -84,16 +85,5 @@ def write_results(run: Run, parts: Parts, model: Model, infer: Infer, details: M
 
 def _sample(train: pd.DataFrame) -> pd.DataFrame:
     per_class = max(VERDICT_PHOTOS // train["label"].nunique(), VERDICT_PHOTOS_PER_CLASS)
-    return train.sample(frac=1, random_state=0).groupby("label").head(per_class).sort_index()
-
-
-def _without_copies(parts: Parts, probabilities: np.ndarray) -> dict[str, Any]:
-    """The score of those held-out photos that have no copy among the photos the model learned from."""
-    test = parts.part("test")
-    copied = test["copies"].isin(parts.table["copies"][parts.table["role"] != "test"]).to_numpy()
-    if not copied.any() or parts.optimistic:
-        return {}
-    if copied.all():
-        return {"without_copies": {"photos": 0, "accuracy": None, "macro_f1": None, "copies": len(test)}}
-    scores = score(parts.labels(test)[~copied], probabilities[~copied], parts.photos.classes)
-    return {"without_copies": scores | {"copies": int(copied.sum())}}
+    count = train["label"].value_counts().clip(upper=per_class).sum()
+    return train.iloc[balanced_sample(train["label"], count)]

@@ -78,12 +78,21 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
 
 def accuracy_interval(right: np.ndarray, groups: np.ndarray) -> Interval | None:
     """The percentile interval from resampling whole groups. `right` may be each photo's share of seeds."""
-    count = len(np.unique(groups))
     if (right == 1).all():
-        # Every resample would be perfect too. This is the exact bound for `count` successes in a row.
-        return Interval((ALPHA / 2) ** (1 / count), 1.0)
+        return _perfect(len(np.unique(groups)))
     hits, photos = _resample(np.column_stack([right, np.ones_like(right)]), groups).T
     return _percentiles(hits / photos)
+
+
+def balanced_interval(right: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Interval | None:
+    """As `accuracy_interval`, for the mean of the classes' recalls."""
+    truth = labels[:, None] == np.unique(labels)
+    if (right == 1).all():
+        # A small class weighs as much as a large one, so the groups count for fewer than they are.
+        counts = np.array([len(np.unique(groups[own])) for own in truth.T])
+        return _perfect(len(counts) / np.mean(1 / counts))
+    hits, photos = np.split(_resample(np.hstack([truth * right[:, None], truth]), groups), 2, axis=1)
+    return _percentiles(macro(ratio(hits, photos)))
 
 
 def score_intervals(
@@ -96,18 +105,23 @@ def score_intervals(
     tallies = [truth & called, truth, called, placements * truth, placements * ~truth]
     hits, support, calls, above, below = np.split(_resample(np.hstack(tallies), groups), len(tallies), axis=1)
 
-    # A resample that happens to miss all of a class's groups says nothing about that class.
-    missed = (support == 0) & truth.any(axis=0)
-    rates = {name: np.where(missed, np.nan, rate) for name, rate in class_rates(hits, support, calls).items()}
+    rates = class_rates(hits, support, calls)
     # DeLong's linear form of the AUROC, which spares ranking the photos again for each resample.
     observed = ratio((placements * truth).sum(axis=0), truth.sum(axis=0))
     aurocs = ratio(above, support) + ratio(below, support.sum(axis=1, keepdims=True) - support) - observed
+    right = (truth & called).any(axis=1)
     overall = {
-        "accuracy": accuracy_interval((truth & called).any(axis=1), groups),
+        "accuracy": accuracy_interval(right, groups),
+        "balanced_accuracy": balanced_interval(right, labels, groups),
         **{f"macro_{name}": _percentiles(macro(values)) for name, values in rates.items()},
         "auroc": _percentiles(macro(aurocs).clip(0, 1)),
     }
     return overall, [_percentiles(values) for values in rates["f1"].T]
+
+
+def _perfect(groups: float) -> Interval:
+    """Every resample would be perfect too. This is the exact bound for so many successes in a row."""
+    return Interval((ALPHA / 2) ** (1 / groups), 1.0)
 
 
 def _placements(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

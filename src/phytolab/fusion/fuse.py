@@ -13,7 +13,7 @@ from phytolab.fusion.extraction import Vectors, extract
 from phytolab.fusion.graph import count_numbers, to_onnx
 from phytolab.fusion.handcrafted import names
 from phytolab.fusion.head import FusedHead
-from phytolab.fusion.pipeline import Part, build_pipeline, fit_calibrated
+from phytolab.fusion.pipeline import Examples, build_pipeline, fit_calibrated
 from phytolab.fusion.search import search, search_space, weighs_blocks
 from phytolab.fusion.settings import FusionSettings, Svm
 from phytolab.fusion.weighting import AnovaWeights, WeightedSum
@@ -32,8 +32,8 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
     build_pipeline(settings, handcrafted=0)  # a mistyped parameter or a missing extra is told before the wait
     vectors = extract(parts.photos, backbone, features)
 
-    def learnable(rows: pd.DataFrame) -> Part:
-        return Part(vectors.values[rows["row"]], parts.labels(rows), pd.factorize(rows["group"])[0])
+    def learnable(rows: pd.DataFrame) -> Examples:
+        return Examples(vectors.values[rows["row"]], parts.labels(rows), pd.factorize(rows["group"])[0])
 
     start = time.perf_counter()
     train, validation = learnable(parts.part("train")), learnable(parts.part("val"))
@@ -57,7 +57,7 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
 
 
 def learn(
-    settings: FusionSettings, handcrafted: int, train: Part, validation: Part
+    settings: FusionSettings, handcrafted: int, train: Examples, validation: Examples
 ) -> tuple[Pipeline, dict[str, Any]]:
     """The Pipeline tuned on `validation` and fitted on `train`, and a record of the choices made."""
     pipeline = build_pipeline(settings, handcrafted)
@@ -104,7 +104,7 @@ def _describe(settings: FusionSettings, pipeline: Pipeline, handcrafted: list[st
             return facts | {"alpha": concat.alpha if weighs_blocks(settings) else None}
 
 
-def _photo_timings(head: FusedHead, vectors: Vectors, validation: Part) -> dict[str, float]:
+def _photo_timings(head: FusedHead, vectors: Vectors, validation: Examples) -> dict[str, float]:
     """A new photo pays for its features too, although these ones had theirs in the cache."""
     start = time.perf_counter()
     head.classify(validation.vectors)

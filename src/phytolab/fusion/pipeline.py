@@ -27,7 +27,7 @@ CALIBRATION_FOLDS = 3
 
 
 @dataclass(frozen=True)
-class Part:
+class Examples:
     """The training or the validation photos, a row each. Classes and groups are numbered from 0."""
 
     vectors: np.ndarray
@@ -55,13 +55,13 @@ def build_pipeline(settings: FusionSettings, handcrafted: int) -> Pipeline:
     )
 
 
-def fit_calibrated(pipeline: Pipeline, train: Part) -> Pipeline:
+def fit_calibrated(pipeline: Pipeline, train: Examples) -> Pipeline:
     """A fitted copy whose scores go through Platt's sigmoids, learned on grouped folds of `train`."""
     calibrated = CalibratedClassifierCV(pipeline["classifier"], cv=grouped_folds(train), ensemble=False)
     return fit(clone(pipeline).set_params(classifier=calibrated), train)
 
 
-def fit(pipeline: Pipeline, train: Part) -> Pipeline:
+def fit(pipeline: Pipeline, train: Examples) -> Pipeline:
     # The dense layers stop at their set number of epochs by design.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         try:
@@ -73,7 +73,7 @@ def fit(pipeline: Pipeline, train: Part) -> Pipeline:
             ) from error
 
 
-def grouped_folds(train: Part) -> list[tuple[np.ndarray, np.ndarray]]:
+def grouped_folds(train: Examples) -> list[tuple[np.ndarray, np.ndarray]]:
     """A class that lies in one fold, having a single group, cannot be held out: it stays in training too."""
     fold = deal_folds(Labelled(train.labels, train.groups), CALIBRATION_FOLDS, seed=0)
     folds = []

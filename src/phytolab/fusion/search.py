@@ -8,9 +8,10 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline
 
+from phytolab.data.sampling import balanced_sample
 from phytolab.evaluation.calibration import fit_temperature, softmax
 from phytolab.fusion.graph import LEAST_PROBABILITY
-from phytolab.fusion.pipeline import Part, fit
+from phytolab.fusion.pipeline import Examples, fit
 from phytolab.fusion.settings import Concat, FusionSettings, listed
 
 SEARCH_PHOTOS = 4000
@@ -19,7 +20,7 @@ TREES = ("random_forest", "decision_tree", "xgboost")
 
 
 @dataclass(frozen=True)
-class Trial:
+class Attempt:
     parameters: dict[str, Any]
     loss: float
 
@@ -39,15 +40,15 @@ def weighs_blocks(settings: FusionSettings) -> bool:
 
 
 def search(
-    pipeline: Pipeline, space: dict[str, list[Any]], train: Part, validation: Part, seed: int
-) -> tuple[dict[str, Any], list[Trial]]:
+    pipeline: Pipeline, space: dict[str, list[Any]], train: Examples, validation: Examples, seed: int
+) -> tuple[dict[str, Any], list[Attempt]]:
     """The best parameters, and all that were tried. They move one at a time, and a tie keeps the earlier."""
     if not space:
         return {}, []
-    sample = train[_sample(train.labels, seed)]
+    sample = train[balanced_sample(train.labels, SEARCH_PHOTOS, seed)]
 
-    def attempt(parameters: dict[str, Any]) -> Trial:
-        return Trial(parameters, _loss(fit(clone(pipeline).set_params(**parameters), sample), validation))
+    def attempt(parameters: dict[str, Any]) -> Attempt:
+        return Attempt(parameters, _loss(fit(clone(pipeline).set_params(**parameters), sample), validation))
 
     trials = [best := attempt({key: values[0] for key, values in space.items()})]
     for key, values in space.items():
@@ -58,15 +59,7 @@ def search(
     return best.parameters, trials
 
 
-def _sample(labels: np.ndarray, seed: int) -> np.ndarray:
-    """At most SEARCH_PHOTOS rows, taken from the classes in turn so that a rare one keeps all its photos."""
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    by_class = shuffled[labels[shuffled].argsort(kind="stable")]
-    turn = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
-    return np.sort(by_class[turn.argsort(kind="stable")[:SEARCH_PHOTOS]])
-
-
-def _loss(pipeline: Pipeline, validation: Part) -> float:
+def _loss(pipeline: Pipeline, validation: Examples) -> float:
     """Log loss at the best temperature. On a few hundred photos, accuracy would tie or turn on one."""
     if hasattr(pipeline, "predict_proba"):
         logits = np.log(pipeline.predict_proba(validation.vectors).clip(LEAST_PROBABILITY))

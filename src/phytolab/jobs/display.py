@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from phytolab.config.schema import Settings, TrainSettings
+from phytolab.data.index.listing import some
+from phytolab.data.parts import Parts
 from phytolab.data.skipped import name_skipped
 from phytolab.evaluation.display import show_classes
+from phytolab.evaluation.headline import headline, leading_measure
 from phytolab.jobs.work import Work
 from phytolab.models.names import network_name
 from phytolab.models.stages import inheriting_stages
 from phytolab.output import terminal
-from phytolab.output.wording import percent
-from phytolab.runs import Run, holds_out, reported_scores
+from phytolab.output.wording import counted, percent
+from phytolab.runs import Run, holds_out, optimism, reported_scores
 
 _said: set[str] = set()
 
@@ -21,12 +24,12 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     warnings = [*photos.notes, *([" ".join([*findings, "See `phytolab audit`."])] if findings else [])]
     if photos.skipped:
         warnings.insert(0, f"Skipped, because they cannot be read: {name_skipped(photos.skipped)}.")
-    for warning in [*warnings, *_cautions(work.settings)]:
+    for warning in [*warnings, *_dropped(parts), *_cautions(work.settings)]:
         if warning not in _said:  # once per sweep is enough
             _said.add(warning)
             terminal.warn(warning)
     counts = parts.table["role"].value_counts()
-    names = {"train": "to train", "val": "to validate", "test": "held out"}
+    names = {"train": "to train", "val": "to validate", "test": "held out", "dropped": "dropped"}
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
     features = work.config.get("features")
     subject = network_name(model.model_dump())
@@ -34,8 +37,16 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
         subject = f"{features['name']} features"
     terminal.say(
         f"{'Resuming ' * resuming}{subject} on {len(photos.table):,} photos "
-        f"of {len(photos.classes)} classes: {sizes}{', counting copies' * parts.optimistic}."
+        f"of {len(photos.classes)} classes: {sizes}{', counting copies' * parts.validates_on_held_out}."
     )
+
+
+def _dropped(parts: Parts) -> Iterator[str]:
+    if reasons := [f"{path} is {reason}" for path, reason in parts.dropped.items()]:
+        yield (
+            f"Dropped {counted(len(reasons), 'photo')} that would flatter the score: {some(reasons, 3)}. "
+            "split.csv names them all."
+        )
 
 
 def _cautions(settings: Settings) -> Iterator[str]:
@@ -47,23 +58,19 @@ def _cautions(settings: Settings) -> Iterator[str]:
         yield "Predictions average rotations that training never shows. If up matters, give model.views=1."
 
 
-def headline(run: Run) -> str:
+def outcome(run: Run) -> str:
     metrics = run.metrics
-    validation = f"{metrics['validation']['accuracy']:.1%} on validation"
+    scores, mark = reported_scores(metrics), ", optimistic" * metrics["optimistic"]
     if not holds_out(metrics):
-        return f"Accuracy {validation}; a final model holds nothing out."
-    if metrics["optimistic"]:
-        why = "copies on both sides, and the best epoch reported"
-        return f"Accuracy {metrics['accuracy']:.1%}, optimistic: {why}."
-    return (
-        f"Accuracy {metrics['accuracy']:.1%} on {metrics['photos']:,} held-out photos "
-        f"({metrics['protocol']} split), {validation}."
-    )
+        return headline(scores, f"on validation{mark}; a final model holds nothing out")
+    where = f"on {counted(scores['photos'], 'held-out photo')} ({metrics['protocol']} split{mark})"
+    if metrics["protocol"] != "paper":
+        where += f", {percent(metrics['validation'][leading_measure(scores)])} on validation"
+    return headline(scores, where)
 
 
 def show_scores(run: Run) -> None:
     metrics = run.metrics
-    show_classes(headline(run), reported_scores(metrics))
-    if clean := metrics.get("without_copies"):
-        accuracy = percent(clean["accuracy"])
-        terminal.warn(f"Without copies of training photos ({clean['copies']}) it is {accuracy}.")
+    show_classes(outcome(run), reported_scores(metrics))
+    if reason := optimism(metrics):
+        terminal.warn(f"These figures are optimistic. {reason}")

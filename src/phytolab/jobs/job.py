@@ -66,7 +66,7 @@ def execute(job: Job) -> bool:
             _require_same(run, work)
         if run.done:
             return False
-        findings = serious_findings(photos, refold=work.parts.plan.refold)
+        findings = serious_findings(photos)
         display.show_start(work, findings, resuming=run.last_checkpoint.exists())
         _begin(job, work.config, state="running", error=None, **_about(job, work))
         try:

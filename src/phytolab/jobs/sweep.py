@@ -122,7 +122,7 @@ class _Task:
             job = Job(
                 self.verb, plain | {"output_dir": str(_folder(sweep, plain, swept))}, overrides, swept, sweep
             )
-            terminal.say(f"{name}: {'' if execute(job) else 'Finished already. '}{display.headline(job.run)}")
+            terminal.say(f"{name}: {'' if execute(job) else 'Finished already. '}{display.outcome(job.run)}")
         except Outdated as error:
             self.outdated.append(error)
             return error

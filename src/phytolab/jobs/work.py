@@ -111,13 +111,13 @@ def _split_of(base: Run, settings: Settings) -> Parts:
         raise Outdated(
             f"The photos or labels in {photos.root} are not those that {base.folder} was trained on."
         )
-    stored = base.split[["path", "group", "role"]].assign(copy=0)
+    stored = base.split.reindex(columns=["path", "group", "role", "reason"]).assign(copy=0)
     return Parts(photos, pd.merge(photos.table.drop(columns="group"), stored, on="path"), settings.plan)
 
 
 def _load(settings: Settings) -> PhotoSet:
-    data, pooled = settings.data, settings.split.refold or settings.fold is None
-    return load_photos(Source.of(dict(data) | {"root": _root(data)}), settings.preparation, pooled=pooled)
+    data = settings.data
+    return load_photos(Source.of(dict(data) | {"root": _root(data)}), settings.preparation, settings.plan)
 
 
 def _root(data: DataSettings) -> Path:

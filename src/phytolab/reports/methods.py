@@ -9,7 +9,8 @@ from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.evaluation.sweeps.ranking import Ranking
 from phytolab.models.names import network_name
 from phytolab.models.stages import intact_stages, is_plain_cut, read_stages
-from phytolab.output.wording import counted
+from phytolab.output.wording import counted, percent
+from phytolab.runs import optimism
 
 Config = dict[str, Any]
 
@@ -22,24 +23,19 @@ PROTOCOLS = {
     ),
     "given": (
         "Given split.",
-        "The split came with the photos and was used as it is. The held-out photos decided nothing: every "
-        "choice was made on separate validation photos.",
+        "The held-out part came with the photos, and is scored as it is. No copy or other relative of its "
+        "photos was learned from, and it decided nothing: every choice was made on validation photos.",
     ),
     "random": (
         "Random protocol.",
-        "Photos were split without regard to copies and bursts, so one leaf can be on both sides. Expect "
-        "less on new plants; protocol=grouped shows how much less.",
-    ),
-    "paper": (
-        "These figures are optimistic.",
-        "The paper protocol makes altered copies of every photo before it splits them, and reports the best "
-        "epoch. The model is scored on leaves that it has seen, so the figures say little about new ones.",
+        "Photos were split without regard to copies and bursts, and none was found on both sides. The "
+        "held-out photos decided nothing: every choice was made on separate validation ones.",
     ),
 }
 GIVEN_GROUPS = (
     "Grouped protocol.",
-    "The groups came from the label table, and none is on both sides of the split. The held-out photos "
-    "decided nothing: every choice was made on separate validation ones.",
+    "The groups came from the label table. None is on both sides of the split, and nor is any copy. The "
+    "held-out photos decided nothing: every choice was made on separate validation ones.",
 )
 NOTHING_HELD_OUT = (
     "There is no held-out score.",
@@ -54,14 +50,18 @@ FUSIONS = {"concat": "weighted concatenation", "anova": "ANOVA F weights", "sum"
 CLASSIFIERS = {"svm": "RBF support vector machine", "dense": "dense network", "xgboost": "XGBoost model"}
 
 
-def describe_protocol(result: Result) -> tuple[str, str]:
-    """A headline and its explanation."""
-    if not result.holds_out:
+def describe_protocol(*results: Result) -> tuple[str, str]:
+    """A headline and its explanation. Of several folds, the one that leaks most speaks for all."""
+    worst = max(results, key=lambda result: result.metrics["leaked"])
+    metrics = worst.metrics
+    if not worst.holds_out:
         return NOTHING_HELD_OUT
-    protocol = result.metrics["protocol"]
-    return (
-        GIVEN_GROUPS if protocol == "grouped" and result.metrics.get("groups_given") else PROTOCOLS[protocol]
-    )
+    if reason := optimism(metrics):
+        several = len({result.split for result in results}) > 1
+        which = f"Take fold {metrics['fold']}. " * several
+        return "These figures are optimistic.", f"{which}{reason} So they say little about new plants."
+    protocol = metrics["protocol"]
+    return GIVEN_GROUPS if protocol == "grouped" and metrics.get("groups_given") else PROTOCOLS[protocol]
 
 
 def describe_run(result: Result) -> str:
@@ -69,16 +69,15 @@ def describe_run(result: Result) -> str:
 
 
 def describe_ranking(ranking: Ranking) -> str:
-    sentences = _sentences([result for entry in ranking.entries for result in entry.configuration.results])
+    sentences = _sentences(ranking.results)
     if len(ranking.entries) > 1:
         within = f", and the best within {ranking.budget} was picked" if str(ranking.budget) else ""
-        sentences.append(
-            f"The {len(ranking.entries)} configurations were ranked by mean validation accuracy{within}."
-        )
+        by = f"mean validation {ranking.measure_name}"
+        sentences.append(f"The {len(ranking.entries)} configurations were ranked by {by}{within}.")
     if ranking.first.holds_out:
         sentences.append(CORRECTED if ranking.fold_count > 1 else BOOTSTRAP)
     if ranking.comparisons:
-        sentences.append(describe_test(ranking.comparisons[0].chosen))
+        sentences.append(describe_test(ranking.comparisons[0].chosen, ranking.measure))
     return " ".join(sentences)
 
 
@@ -91,6 +90,7 @@ def _sentences(results: Sequence[Result]) -> list[str]:
     networks = [result.config["model"] for result in results if result.uses_network]
     return [
         _split(results),
+        *_relatives(results),
         f"Photos were resized to {_either(configs, _preparation)}.",
         *([_networks(networks)] if networks else []),
         *([_training(trained)] if trained else []),
@@ -106,7 +106,9 @@ def _split(results: Sequence[Result]) -> str:
     originals = photos.total() // (1 + plan["copies"] if protocol == "paper" else 1)
     opening = f"The {originals:,} photos of {len(first.metrics['classes'])} classes"
     if not first.holds_out:
-        return f"{opening} were all used, {photos['val']:,} of them for validation; none was held out."
+        return (
+            f"{opening} were pooled, and {photos['val']:,} of them served for validation; none was held out."
+        )
     folds = f"split into {plan['folds']} stratified folds"
     held = "one part was held out" if used == 1 else f"each of {used} folds was held out in turn"
     if protocol == "paper":
@@ -121,7 +123,16 @@ def _split(results: Sequence[Result]) -> str:
         "given": "came already split into parts",
     }[protocol]
     share = photos["val"] / (photos["train"] + photos["val"])
-    return f"{opening} {how}; {held}. Of the other photos, {100 * share:.0f} % served for validation."
+    return f"{opening} {how}; {held}. Of the other photos, {percent(share, 0)} served for validation."
+
+
+def _relatives(results: Sequence[Result]) -> Iterator[str]:
+    if dropped := max(len(result.metrics["dropped"]) for result in results):
+        photos = counted(dropped, "photo")
+        most = f"up to {photos} a fold" if len({result.split for result in results}) > 1 else photos
+        yield f"Copies and other relatives of scored photos were dropped from training ({most})."
+    if any(result.metrics["leaked"] and result.metrics["protocol"] != "paper" for result in results):
+        yield "Copies or other relatives of scored photos were learned from, so the scores are optimistic."
 
 
 def _preparation(config: Config) -> str:

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from phytolab.evaluation.calibration import uncalibrated
 from phytolab.evaluation.metrics import calibration_error, ratio, reliability
 from phytolab.evaluation.predictions import Predictions
+from phytolab.output.wording import percent, points
 from phytolab.reports.charts import GREEN, GREY, ORANGE, PALETTE, chart, heat_map, shortened
 
 MOST_COUNTED_CLASSES = 12
@@ -38,7 +39,7 @@ def roc_chart(predictions: Predictions) -> Axes:
         _diagonal(axes)
         axes.add_collection(LineCollection(curves[len(PALETTE) :], colors=GREY, linewidths=0.5, alpha=0.4))
         lines = [axes.plot(*curve.T, color=colour)[0] for curve, colour in zip(curves, PALETTE, strict=False)]
-        names = [f"{shortened(predictions.classes[index])}  {100 * area:.1f}" for area, index in ranked]
+        names = [f"{shortened(predictions.classes[index])}  {points(area)}" for area, index in ranked]
         axes.legend(lines, names[: len(lines)], loc="lower right", frameon=True, edgecolor="none")
     return axes
 
@@ -52,7 +53,7 @@ def calibration_chart(predictions: Predictions, temperature: float) -> Axes:
             ("after", GREEN, predictions.probabilities),
         ):
             confidence, accuracy, photos = reliability(predictions.labels, probabilities)
-            label = f"{name}: ECE {100 * calibration_error(predictions.labels, probabilities):.1f} %"
+            label = f"{name}: ECE {percent(calibration_error(predictions.labels, probabilities))}"
             axes.plot(100 * confidence, 100 * accuracy, color=colour, linewidth=1, label=label)
             axes.scatter(
                 100 * confidence, 100 * accuracy, 6 + 160 * photos / photos.sum(), colour, clip_on=False
@@ -88,7 +89,9 @@ def learning_chart(history: pd.DataFrame, quantity: str, best_epoch: int | None)
                 label=name,
             )
         if best_epoch is not None:
-            axes.axvline(best_epoch, color=GREY, linestyle=":", linewidth=1.2, label="epoch kept")
+            kept = history.set_index("epoch")["val_accuracy"][best_epoch]
+            name = f"epoch kept: {percent(kept)}" if quantity == "accuracy" else "epoch kept"
+            axes.axvline(best_epoch, color=GREY, linestyle=":", linewidth=1.2, label=name)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.legend()
     return axes

@@ -33,16 +33,23 @@ class Chart:
 
 def ranking_charts(ranking: Ranking) -> Iterator[Chart]:
     if len(ranking.entries) > 1 and ranking.first.holds_out:
-        caption = "Held-out accuracy with its 95 % interval, in the order of the validation scores."
+        caption = (
+            f"Held-out {ranking.measure_name} with its 95 % interval, in the order of the validation scores."
+        )
         yield Chart("scores", "Scores", caption, _scores_chart(ranking))
     if grid := _grid_chart(ranking):
-        yield Chart("grid", "The grid", "Validation accuracy in %.", grid)
+        yield Chart("grid", "The grid", f"Validation {ranking.measure_name} in %.", grid)
     for cost, name in COSTS.items():
         if ranking.has_tradeoff and any(cost in entry.fronts for entry in ranking.entries):
             caption = (
                 "The line is the Pareto front: nothing else is both better and cheaper. Numbers are ranks."
             )
-            yield Chart(name, f"Accuracy against {name}", caption, _pareto_chart(ranking, cost))
+            yield Chart(
+                name,
+                f"{ranking.measure_name.capitalize()} against {name}",
+                caption,
+                _pareto_chart(ranking, cost),
+            )
 
 
 def winner_charts(predictions: Predictions) -> Iterator[Chart]:
@@ -57,12 +64,16 @@ def winner_charts(predictions: Predictions) -> Iterator[Chart]:
 def _scores_chart(ranking: Ranking) -> Axes:
     entries = ranking.entries[:MOST_ROWS]
     rows, shown = range(len(entries)), [entry.configuration for entry in entries]
-    spans = 100 * np.array([each.interval or (math.nan, math.nan) for each in shown])
+    spans = 100 * np.array([each.intervals[ranking.measure] or (math.nan, math.nan) for each in shown])
     names = [f"{entry.rank}. {KEYS.sub('', entry.configuration.name)}" for entry in entries]
-    with chart("Accuracy, %", size=(4.4, max(2.2, 1 + 0.22 * len(entries)))) as axes:
+    with chart(
+        f"{ranking.measure_name.capitalize()}, %", size=(4.4, max(2.2, 1 + 0.22 * len(entries)))
+    ) as axes:
         axes.hlines(rows, *spans.T, color=GREEN, linewidth=1.2)
-        axes.plot([100 * each.mean("accuracy") for each in shown], rows, "o", color=GREEN, label="held out")
-        axes.plot([_validation(each) for each in shown], rows, "x", color=ORANGE, label="validation")
+        axes.plot(
+            [100 * each.mean(ranking.measure) for each in shown], rows, "o", color=GREEN, label="held out"
+        )
+        axes.plot([_validation(each, ranking) for each in shown], rows, "x", color=ORANGE, label="validation")
         axes.set_yticks(rows, [shortened(name, 26) for name in names], size=8.5)
         axes.set_ylim(len(entries) - 0.5, -0.5)
         _legend_above(axes)
@@ -81,7 +92,7 @@ def _grid_chart(ranking: Ranking) -> Axes | None:
         return None
     scores = np.full((len(rows), len(columns)), np.nan)
     for (row, column), each in cells.items():
-        scores[rows.index(row), columns.index(column)] = each.mean("validation", "accuracy")
+        scores[rows.index(row), columns.index(column)] = each.mean("validation", ranking.measure)
     # One diverged job must not wash out the differences among the good ones.
     low, high = np.nanquantile(scores, [0.1, 1])
     shades = ((scores - low) / max(high - low, 0.02)).clip(0)
@@ -95,11 +106,12 @@ def _grid_chart(ranking: Ranking) -> Axes | None:
 
 def _pareto_chart(ranking: Ranking, cost: str) -> Axes:
     spots = {
-        entry: (getattr(entry.cost, cost), _validation(entry.configuration)) for entry in ranking.entries
+        entry: (getattr(entry.cost, cost), _validation(entry.configuration, ranking))
+        for entry in ranking.entries
     }
     front = [entry for entry in spots if cost in entry.fronts]
     limit = ranking.budget.limits[cost]
-    with chart(COST_LABELS[cost], "Validation accuracy, %") as axes:
+    with chart(COST_LABELS[cost], f"Validation {ranking.measure_name}, %") as axes:
         axes.plot(*np.transpose(list(spots.values())), "o", color=GREY)
         axes.plot(*np.transpose([spots[entry] for entry in front]), "o-", color=GREEN, drawstyle="steps-pre")
         if ranking.pick:
@@ -132,8 +144,8 @@ def _log_scale_if_wide(axes: Axes) -> None:
         axes.xaxis.set_minor_formatter(NullFormatter())
 
 
-def _validation(configuration: Configuration) -> float:
-    return 100 * configuration.mean("validation", "accuracy")
+def _validation(configuration: Configuration, ranking: Ranking) -> float:
+    return 100 * configuration.mean("validation", ranking.measure)
 
 
 def _values(configuration: Configuration, keys: Sequence[str]) -> str:

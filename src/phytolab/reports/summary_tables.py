@@ -13,8 +13,8 @@ from phytolab.output import files
 
 Row = dict[str, Any]
 
-SCORES = (*SCORE_NAMES, "ece", "log_loss", "mse", "rmse", "mae", "mape", "r2")
-VALIDATION_SCORES = ("accuracy", "macro_f1", "log_loss")
+SCORES = (*SCORE_NAMES, "macro_recall", "baseline_accuracy", "ece", "log_loss")
+VALIDATION_SCORES = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss")
 TIMINGS = ("train_seconds", "inference_ms_per_photo")
 COMPARISON_COLUMNS = (
     "ranking",
@@ -27,6 +27,7 @@ COMPARISON_COLUMNS = (
     "p",
     "adjusted_p",
     "verdict",
+    "measure",
 )
 
 
@@ -47,7 +48,6 @@ def write_tables(out: Path, rankings: Sequence[Ranking], left_out: Sequence[Left
 
 def _pooled_row(ranking: Ranking, entry: Entry, keys: Sequence[str]) -> Row:
     each = entry.configuration
-    low, high = each.interval or (None, None)
     return {
         "rank": entry.rank,
         "configuration": each.name,
@@ -56,9 +56,11 @@ def _pooled_row(ranking: Ranking, entry: Entry, keys: Sequence[str]) -> Row:
         "val_accuracy": each.mean("validation", "accuracy"),
         "accuracy": each.mean("accuracy"),
         "accuracy_std": each.deviation("accuracy"),
-        "accuracy_low": low,
-        "accuracy_high": high,
-        "accuracy_without_copies": each.accuracy_without_copies,
+        **{
+            f"{measure}_{end}": getattr(interval, end, None)
+            for measure, interval in each.intervals.items()
+            for end in ("low", "high")
+        },
         **{
             column: value
             for name in SCORES
@@ -68,6 +70,7 @@ def _pooled_row(ranking: Ranking, entry: Entry, keys: Sequence[str]) -> Row:
         **vars(entry.cost),
         **{name: each.mean("timings", name) for name in TIMINGS},
         **{f"pareto_{name}": cost in entry.fronts for cost, name in COSTS.items()},
+        "ranked_by": f"val_{ranking.measure}",
         "picked_among": len(ranking.candidates) if entry is ranking.pick else None,
         **_protocol(ranking),
         **{key: each.settings.get(key) for key in keys if key != "protocol"},
@@ -103,7 +106,8 @@ def _comparison_rows(rankings: Sequence[Ranking]) -> Iterator[Sequence[object]]:
     for ranking in rankings:
         for each in ranking.comparisons:
             names = ranking.title, ranking.optimistic, each.chosen.name, each.rival.name
-            yield *names, each.gap.value, *each.gap.interval, each.gap.p_value, each.adjusted_p, each.verdict
+            figures = each.gap.value, *each.gap.interval, each.gap.p_value, each.adjusted_p
+            yield *names, *figures, each.verdict, ranking.measure
 
 
 def _write(path: Path, table: pd.DataFrame) -> None:

@@ -52,7 +52,7 @@ def train(
 ) -> None:
     """`callbacks` join the recipe's."""
     settings = recipe.trainer
-    best, history = BestEpoch("val_accuracy" if parts.optimistic else settings.monitor), History()
+    best, history = BestEpoch("val_accuracy" if parts.validates_on_held_out else settings.monitor), History()
     data = PhotoDataModule(parts, recipe)
     learner = with_frozen_norms_folded(model.network)
     learner.views = 1  # enough to tell one epoch from another

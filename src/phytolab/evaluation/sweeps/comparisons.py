@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from phytolab.evaluation.headline import Measure, measure_name
 from phytolab.evaluation.statistics import ALPHA, Estimate, difference_on_one_split, holm
 from phytolab.evaluation.sweeps.configurations import Configuration
 
@@ -17,7 +20,7 @@ SENTENCES = {
 
 @dataclass(frozen=True)
 class Comparison:
-    """`gap` is the chosen configuration's held-out accuracy minus the rival's."""
+    """`gap` is the chosen configuration's held-out score minus the rival's."""
 
     chosen: Configuration
     rival: Configuration
@@ -26,9 +29,9 @@ class Comparison:
     verdict: str
 
 
-def compare(chosen: Configuration, rivals: Sequence[Configuration]) -> list[Comparison]:
+def compare(chosen: Configuration, rivals: Sequence[Configuration], measure: Measure) -> list[Comparison]:
     """All of them must have been run on the same splits."""
-    gaps = [_gap(chosen, rival) for rival in rivals]
+    gaps = [_gap(chosen, rival, measure) for rival in rivals]
     adjusted = holm([gap.p_value for gap in gaps])
     return [
         Comparison(
@@ -38,18 +41,23 @@ def compare(chosen: Configuration, rivals: Sequence[Configuration]) -> list[Comp
     ]
 
 
-def describe_test(chosen: Configuration) -> str:
+def describe_test(chosen: Configuration, measure: Measure) -> str:
     test = "a paired t-test over the folds, with the Nadeau-Bengio correction"
     if len(chosen.folds) == 1:
         test = "a paired t-test over the groups of held-out photos, plus the variance between seeds"
-    return f"Held-out accuracies were compared by {test}; p-values were adjusted by Holm's method."
+    return (
+        f"Held-out {measure_name(measure)} was compared by {test}; p-values were adjusted by Holm's method."
+    )
 
 
-def _gap(chosen: Configuration, rival: Configuration) -> Estimate:
+def _gap(chosen: Configuration, rival: Configuration, measure: Measure) -> Estimate:
     if len(chosen.folds) > 1:
-        return chosen.estimate(chosen.by_fold("accuracy") - rival.by_fold("accuracy"))
-    (ours, groups), (theirs, _) = chosen.answers, rival.answers
-    return difference_on_one_split(ours, theirs, groups)
+        return chosen.estimate(chosen.by_fold(measure) - rival.by_fold(measure))
+    labels, groups = chosen.predictions.labels, chosen.predictions.groups
+    # Balanced accuracy is the accuracy with each photo weighted by the rarity of its class.
+    rarity = 1 / np.bincount(labels)[labels] if measure == "balanced_accuracy" else np.ones(len(labels))
+    weights = rarity / rarity.mean()
+    return difference_on_one_split(weights * chosen.answers, weights * rival.answers, groups)
 
 
 def _repeated(configuration: Configuration) -> bool:

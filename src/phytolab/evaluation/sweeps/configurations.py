@@ -11,8 +11,15 @@ import numpy as np
 import pandas as pd
 
 from phytolab.errors import UserError
+from phytolab.evaluation.headline import MEASURES, Measure
 from phytolab.evaluation.predictions import Predictions
-from phytolab.evaluation.statistics import Estimate, Interval, accuracy_interval, over_folds
+from phytolab.evaluation.statistics import (
+    Estimate,
+    Interval,
+    accuracy_interval,
+    balanced_interval,
+    over_folds,
+)
 from phytolab.models.names import network_name
 from phytolab.runs import Run, holds_out
 
@@ -121,14 +128,10 @@ class Configuration:
         photos = self.by_fold("validation", "photos") if keys[0] == "validation" else self.by_fold("photos")
         return float(np.average(self.by_fold(*keys), weights=np.nan_to_num(photos, nan=1)))
 
-    @property
-    def accuracy_without_copies(self) -> float:
-        """On the held-out photos that have no copy among those learned from. NaN if none has one."""
-        if not any("without_copies" in result.metrics for result in self.results):
-            return np.nan
-        scores = [result.metrics.get("without_copies", result.metrics) for result in self.results]
-        right = sum(each["accuracy"] * each["photos"] for each in scores if each["photos"])
-        return right / (sum(each["photos"] for each in scores) or np.nan)
+    def overall(self, *part: str) -> dict[str, float]:
+        """The means that decide which figure leads: the held-out ones, or those under "validation"."""
+        names = "accuracy", "balanced_accuracy", "baseline_accuracy", "classes_present"
+        return {name: self.mean(*part, name) for name in names}
 
     def deviation(self, *keys: str) -> float:
         """The standard deviation over all runs."""
@@ -143,22 +146,27 @@ class Configuration:
         return over_folds(scores, float(held_out), float(learned_from))
 
     @cached_property
-    def interval(self) -> Interval | None:
-        """Of the held-out accuracy: over the folds, or over the groups where there is one fold."""
+    def intervals(self) -> dict[Measure, Interval | None]:
+        """Of the held-out scores: over the folds, or over the groups where there is one fold."""
         if not self.first.holds_out:
-            return None
+            return dict.fromkeys(MEASURES)
         if len(self.folds) > 1:
-            low, high = replace(self.estimate(self.by_fold("accuracy")), value=self.mean("accuracy")).interval
-            return Interval(max(low, 0), min(high, 1))
-        right, groups = self.answers
-        return accuracy_interval(right.mean(axis=0), groups)
+            return {measure: self._over_folds(measure) for measure in MEASURES}
+        right, photos = self.answers.mean(axis=0), self.predictions
+        return {
+            "accuracy": accuracy_interval(right, photos.groups),
+            "balanced_accuracy": balanced_interval(right, photos.labels, photos.groups),
+        }
+
+    def _over_folds(self, measure: Measure) -> Interval:
+        low, high = replace(self.estimate(self.by_fold(measure)), value=self.mean(measure)).interval
+        return Interval(max(low, 0), min(high, 1))
 
     @cached_property
-    def answers(self) -> tuple[np.ndarray, np.ndarray]:
-        """On the first fold: (seeds, photos) of whether the answer was right, and each photo's group."""
+    def answers(self) -> np.ndarray:
+        """On the first fold: (seeds, photos) of whether the answer was right."""
         tables = [result.table() for result in self.folds[0]]
-        right = np.array([table["label"] == table["predicted"] for table in tables])
-        return right, pd.factorize(tables[0]["group"])[0]
+        return np.array([table["label"] == table["predicted"] for table in tables])
 
     @cached_property
     def predictions(self) -> Predictions:

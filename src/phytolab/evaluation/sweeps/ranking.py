@@ -3,11 +3,12 @@
 import math
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from phytolab.errors import UserError
+from phytolab.evaluation.headline import Measure, against_baseline, leading_measure, measure_name
 from phytolab.evaluation.sweeps.comparisons import SENTENCES, Comparison, compare
 from phytolab.evaluation.sweeps.configurations import Configuration, Result
 from phytolab.output.wording import counted, percent, points
@@ -61,6 +62,7 @@ class Entry:
 class Ranking:
     entries: tuple[Entry, ...]
     budget: Budget
+    measure: Measure  # what the entries are ranked, shown and compared by
     variant: int = 0  # tells apart rankings that would have the same title
 
     @property
@@ -69,8 +71,17 @@ class Ranking:
         return self.entries[0].configuration.first
 
     @property
+    def results(self) -> list[Result]:
+        return [result for entry in self.entries for result in entry.configuration.results]
+
+    @property
     def optimistic(self) -> bool:
-        return bool(self.first.metrics["optimistic"])
+        """One fold with a leak is enough."""
+        return any(result.metrics["optimistic"] for result in self.results)
+
+    @property
+    def measure_name(self) -> str:
+        return measure_name(self.measure)
 
     @property
     def fold_count(self) -> int:
@@ -105,15 +116,17 @@ class Ranking:
         chosen, within = self.pick.configuration, f" within {self.budget}" if str(self.budget) else ""
         text = ""
         if len(self.entries) > 1:
-            text = f"{chosen.name} was picked among {len(self.candidates)}{within}, on validation accuracy. "
+            among = f"among {len(self.candidates)}{within}"
+            text = f"{chosen.name} was picked {among}, on validation {self.measure_name}. "
         if not self.first.holds_out:
             return text + "Nothing was held out, so there is no held-out score."
-        text += f"Held-out accuracy: {percent(chosen.mean('accuracy'))}"
-        if chosen.interval:
-            text += f" (95 % interval {points(chosen.interval.low)} to {points(chosen.interval.high)})"
-        if math.isfinite(clean := chosen.accuracy_without_copies):
-            text += f", or {percent(clean)} without the copies of training photos"
-        return text + (", which is optimistic." if self.optimistic else ".")
+        scores = chosen.overall()
+        measure = leading_measure(scores) if self.measure == "accuracy" else self.measure
+        text += f"Held-out {measure_name(measure)}: {percent(scores[measure])}"
+        if interval := chosen.intervals[measure]:
+            text += f" (95 % interval {points(interval.low)} to {points(interval.high)})"
+        text += ", which is optimistic." if self.optimistic else "."
+        return text if measure == "accuracy" else f"{text} {against_baseline(scores)}"
 
     @property
     def evidence(self) -> str:
@@ -148,15 +161,16 @@ class Ranking:
     def comparisons(self) -> list[Comparison]:
         if self.pick is None or not self.first.holds_out:
             return []
-        return compare(self.pick.configuration, [e.configuration for e in self.entries if e is not self.pick])
+        rivals = [entry.configuration for entry in self.entries if entry is not self.pick]
+        return compare(self.pick.configuration, rivals, self.measure)
 
 
 def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
     """One ranking for each protocol and set of splits. The largest that is not optimistic comes first."""
     comparable = defaultdict(list)
-    for configuration in sorted(costs, key=_merit):
+    for configuration in costs:
         comparable[configuration.splits, configuration.first.metrics["protocol"]].append(configuration)
-    rankings = [Ranking(tuple(_entries(each, costs, budget)), budget) for each in comparable.values()]
+    rankings = [_ranking(each, costs, budget) for each in comparable.values()]
     rankings.sort(key=_prominence)
     titles = [ranking.title for ranking in rankings]
     return [
@@ -165,34 +179,36 @@ def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
     ]
 
 
-def _validation_accuracy(configuration: Configuration) -> float:
-    """Rounded, so that the order of a sum cannot break a tie."""
-    return round(configuration.mean("validation", "accuracy"), 9)
-
-
-def _merit(configuration: Configuration) -> tuple[float, float, str]:
-    return (
-        -_validation_accuracy(configuration),
-        configuration.mean("validation", "log_loss"),
-        configuration.name,
-    )
-
-
-def _entries(
-    best_first: Sequence[Configuration], costs: Mapping[Configuration, Cost], budget: Budget
-) -> Iterable[Entry]:
+def _ranking(rivals: Sequence[Configuration], costs: Mapping[Configuration, Cost], budget: Budget) -> Ranking:
+    """Where the best accuracy is hollow, ranking by it would crown a model that ignores the small classes."""
+    most_accurate = min(rivals, key=lambda each: _merit(each, "accuracy"))
+    measure = leading_measure(most_accurate.overall("validation"))
+    best_first = sorted(rivals, key=lambda each: _merit(each, measure))
     fronts = {
-        name: _pareto_front({each: getattr(costs[each], name) for each in best_first}) for name in COSTS
+        name: _pareto_front({each: getattr(costs[each], name) for each in best_first}, measure)
+        for name in COSTS
     }
+    entries = []
     for place, each in enumerate(best_first, 1):
         own = tuple(name for name, front in fronts.items() if each in front)
-        yield Entry(place, each, costs[each], own, budget.allows(costs[each]))
+        entries.append(Entry(place, each, costs[each], own, budget.allows(costs[each])))
+    return Ranking(tuple(entries), budget, measure)
 
 
-def _pareto_front(spent: Mapping[Configuration, float]) -> list[Configuration]:
+def _validation_score(configuration: Configuration, measure: Measure) -> float:
+    """Rounded, so that the order of a sum cannot break a tie."""
+    return round(configuration.mean("validation", measure), 9)
+
+
+def _merit(configuration: Configuration, measure: Measure) -> tuple[float, float, str]:
+    loss = configuration.mean("validation", "log_loss")
+    return -_validation_score(configuration, measure), loss, configuration.name
+
+
+def _pareto_front(spent: Mapping[Configuration, float], measure: Measure) -> list[Configuration]:
     known = [each for each in spent if math.isfinite(spent[each])]
     front: list[Configuration] = []
-    for each in sorted(known, key=lambda each: (-_validation_accuracy(each), spent[each])):
+    for each in sorted(known, key=lambda each: (-_validation_score(each, measure), spent[each])):
         if not front or spent[each] < spent[front[-1]]:
             front.append(each)
     return front
@@ -200,5 +216,5 @@ def _pareto_front(spent: Mapping[Configuration, float]) -> list[Configuration]:
 
 def _prominence(ranking: Ranking) -> tuple[object, ...]:
     """Never by score: scores on different splits do not compare."""
-    runs = sum(len(entry.configuration.results) for entry in ranking.entries)
+    runs = len(ranking.results)
     return ranking.optimistic, not ranking.first.holds_out, -runs, ranking.title, ranking.first.split
