@@ -1,5 +1,6 @@
 """Bundles of the shared runs, a web server on the loopback, and a browser the size of a phone."""
 
+import struct
 from collections.abc import Callable, Iterator
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -44,6 +45,31 @@ def phone(browser: Browser) -> Iterator[Page]:
         viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True
     ) as context:
         yield context.new_page()
+
+
+@pytest.fixture(scope="session")
+def display_p3() -> bytes:
+    """An ICC profile as iPhones embed it: the P3 primaries, adapted to D50, and sRGB's curve."""
+
+    def fixed(*numbers: float) -> bytes:
+        return struct.pack(f">{len(numbers)}i", *(round(65536 * number) for number in numbers))
+
+    d50 = fixed(0.9642, 1, 0.8249)
+    curve = b"para" + struct.pack(">4xH2x", 3) + fixed(2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+    points = {
+        b"wtpt": d50,
+        b"rXYZ": fixed(0.51512, 0.24120, -0.00105),
+        b"gXYZ": fixed(0.29198, 0.69225, 0.04189),
+        b"bXYZ": fixed(0.15710, 0.06657, 0.78407),
+    }
+    tags = {name: b"XYZ \0\0\0\0" + point for name, point in points.items()}
+    tags |= dict.fromkeys([b"rTRC", b"gTRC", b"bTRC"], curve)
+    table, body, start = struct.pack(">I", len(tags)), b"", 132 + 12 * len(tags)
+    for name, content in tags.items():
+        table += struct.pack(">4sII", name, start + len(body), len(content))
+        body += content
+    header = struct.pack(">I4xB3x12s12x4s28x12s48x", start + len(body), 4, b"mntrRGB XYZ ", b"acsp", d50)
+    return header + table + body
 
 
 @pytest.fixture(scope="session")

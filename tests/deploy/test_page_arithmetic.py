@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from skimage import data
 
 from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
@@ -76,10 +76,29 @@ def test_a_camera_size_jpeg_is_reduced_as_in_training_and_nearly_so_without_imag
     assert 0.05 < error(photo, "photo.jpg", Preprocess(128)).mean() < 0.6
 
 
-def test_transparent_pixels_get_the_decoders_colour(error, picture):
+def test_transparent_pixels_get_the_decoders_colour(error, picture, display_p3):
     cut_out = picture.copy()
     cut_out.putalpha(Image.linear_gradient("L").resize(picture.size))
     assert error(cut_out, "photo.png", Preprocess(48)).max() <= 1
+    assert error(cut_out, "photo.png", Preprocess(48), icc_profile=display_p3).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("a.png", (200, 150)), ("a.jpg", (200, 150)), ("a.jpg", (1000, 900)), ("a.webp", (99, 80))],
+)
+def test_a_display_p3_photo_is_converted_as_in_training(error, picture, display_p3, name, size):
+    for preprocess in Preprocess(48), Preprocess(48, colour_profiles=False):
+        gaps = error(picture.resize(size), name, preprocess, icc_profile=display_p3, lossless=True)
+        assert gaps.mean() < 0.2
+        assert gaps.max() <= 1
+
+
+def test_the_page_ignores_the_colour_hints_that_training_ignores(error, picture, display_p3):
+    (gamma := PngImagePlugin.PngInfo()).add(b"gAMA", (100_000).to_bytes(4))
+    assert error(picture, "linear.png", Preprocess(48), pnginfo=gamma).max() == 0
+    assert error(picture, "damaged.jpg", Preprocess(48), icc_profile=display_p3[:200]).mean() < 0.05
+    assert error(picture.convert("L"), "grey.jpg", Preprocess(48), icc_profile=display_p3).max() <= 1
 
 
 def test_the_page_gives_the_same_probabilities_and_verdicts(page):

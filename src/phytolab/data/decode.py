@@ -1,15 +1,16 @@
-"""The one decoder: a file in any photo format becomes an upright 8-bit RGB picture without metadata."""
+"""The one decoder: a file in any photo format becomes an upright 8-bit sRGB picture without metadata."""
 
+import io
 import re
 import warnings
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import IFD, Base
 
 from phytolab.errors import UserError
@@ -65,11 +66,11 @@ def sides(size: Size) -> tuple[int, int]:
     return (size, size) if isinstance(size, int) else size
 
 
-def decode(path: Path, size: Size) -> Photo:
+def decode(path: Path, size: Size, *, colour_profiles: bool = True) -> Photo:
     """Read a photo by its content. A JPEG is reduced while decoding, as far as `size` allows."""
     try:
         with _open(path) as image:
-            return _read(image, path.name, max(*sides(size), DRAFT_FLOOR))
+            return _read(image, path.name, max(*sides(size), DRAFT_FLOOR), colour_profiles)
     except Unreadable:
         raise
     except Exception as error:  # each codec has its own exceptions for a damaged file
@@ -104,7 +105,7 @@ def _register_heif() -> None:
     pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def _read(image: Image.Image, name: str, side: int) -> Photo:
+def _read(image: Image.Image, name: str, side: int, colour_profiles: bool) -> Photo:
     width, height = image.size
     if width * height > MAX_PIXELS:
         raise Unreadable(_TOO_LARGE)
@@ -112,7 +113,7 @@ def _read(image: Image.Image, name: str, side: int) -> Photo:
     orientation, moment, camera = _exif(image)
     # Pillow turns a TIFF upright by itself, and already gives its upright size.
     turn = None if image.format == "TIFF" else _UPRIGHT.get(orientation)
-    picture = _as_rgb(image)
+    picture = _as_rgb(image, image.info.get("icc_profile") if colour_profiles else None)
     picture.info.clear()
     if turn is not None:
         picture = picture.transpose(turn)
@@ -153,12 +154,34 @@ def _epoch_seconds(text: str) -> float | None:
         return None
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def _as_rgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         image = _as_8_bit(image)
+    if profile:
+        image = _in_srgb(image, profile)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, BACKGROUND), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def _in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    """An iPhone's numbers mean Display P3: read as sRGB, its leaves would be duller than other cameras'."""
+    mode = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    if not (transform := _transform_to_srgb(profile, mode)):
+        return image
+    converted = transform.apply(image.convert(mode))
+    if image.has_transparency_data:
+        converted.putalpha(image.convert("RGBA").getchannel("A"))
+    return converted
+
+
+@lru_cache(maxsize=16)
+def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is damaged or does not fit the pixels, which a browser ignores too."""
+    try:
+        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
 
 
 def _as_8_bit(image: Image.Image) -> Image.Image:

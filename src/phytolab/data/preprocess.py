@@ -17,6 +17,7 @@ class Preprocess:
     median: int = 0
     clahe_clip: float = 0
     clahe_tiles: int = 0
+    colour_profiles: bool = True  # False for a model from before 0.4.0, which learned without them
 
     def __post_init__(self) -> None:
         """One spelling for each size: a stored pair is a list, and a square is its side."""
@@ -26,6 +27,9 @@ class Preprocess:
     @property
     def shape(self) -> tuple[int, int]:
         return sides(self.size)
+
+    def decode(self, path: Path) -> Photo:
+        return decode(path, self.size, colour_profiles=self.colour_profiles)
 
     def apply(self, photo: Photo) -> NDArray[np.uint8]:
         pixels = resize(photo.image, self.size)
@@ -38,4 +42,4 @@ class Preprocess:
         return filtered
 
     def load(self, path: Path) -> NDArray[np.uint8]:
-        return self.apply(decode(path, self.size))
+        return self.apply(self.decode(path))

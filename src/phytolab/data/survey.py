@@ -84,7 +84,8 @@ def read_photos(
         def build(folder: Path) -> None:
             file = folder / "pixels"
             # Up to this size the decode is the survey's own, so groups do not depend on the model.
-            if max(preprocess.shape) <= DRAFT_FLOOR and not entry_path("survey", survey_key).is_dir():
+            same_decode = max(preprocess.shape) <= DRAFT_FLOOR and preprocess.colour_profiles
+            if same_decode and not entry_path("survey", survey_key).is_dir():
                 survey(also=(preprocess, file))
             if not file.exists():
                 _write_pixels(root, _read_facts(survey(), paths), preprocess, file)

@@ -71,7 +71,7 @@ def prepare_fuse(config: dict[str, Any]) -> Work:
 
     def perform(run: Run, logger: Logger | None) -> None:
         if base:
-            backbone = load_model(base.checkpoint)
+            backbone = load_model(base.checkpoint).described(preprocess=settings.preparation)
         else:
             # Without a deep block the network never runs, so nothing is downloaded for it.
             architecture = settings.model.model_copy(update={"pretrained": fusion.features.deep})

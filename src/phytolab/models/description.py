@@ -64,7 +64,7 @@ class Description:
             fusion = Fusion(fused["features"]["handcrafted"], fused["features"]["deep"], graph)
         return cls(
             Target(tuple(header["classes"]), **header.get("target", {})),
-            Preprocess(**header["preprocess"]),
+            Preprocess(**{"colour_profiles": False, **header["preprocess"]}),
             header["temperature"],
             Verdicts.from_arrays(verdicts) if verdicts else None,
             fusion,

@@ -5,23 +5,27 @@ import { resize, sides } from "./resize.js";
 
 // A multiple of every draft factor. Phones refuse a canvas as large as their own photos.
 const STRIP = 256;
+const HEADER = 2 ** 20; // bytes: room for the metadata before a PNG's pixels
 
 export async function loadPixels(file, preprocess, decoding) {
-  let picture = resize(await decode(file, preprocess.size, decoding), preprocess.size);
+  let picture = resize(await decode(file, preprocess, decoding), preprocess.size);
   if (preprocess.median) picture = median(picture, preprocess.median);
   if (preprocess.clahe_clip) picture = clahe(picture, preprocess.clahe_clip, preprocess.clahe_tiles);
   return new Uint8Array(picture.data.buffer);
 }
 
 // Training reads a JPEG at a half, a quarter or an eighth of its size where that leaves enough pixels.
-// It turns a photo upright by its EXIF tag, as browsers do, and ignores its colour profile.
-async function decode(file, size, { draft_floor, background }) {
+// It turns a photo upright by its EXIF tag, and converts its colours to sRGB, as browsers do.
+async function decode(file, { size, colour_profiles }, { draft_floor, background }) {
   const { width, height } = await uprightSize(file);
-  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  const spare = first === 0xff && second === 0xd8 ? Math.min(width, height) / Math.max(...sides(size), draft_floor) : 1;
+  const start = new TextDecoder("latin1").decode(await file.slice(0, HEADER).arrayBuffer());
+  // A browser would also act on a PNG's gamma and chromaticity chunks, which training does not read.
+  const converted = colour_profiles && (!start.startsWith("PNG", 1) || start.split("IDAT")[0].includes("iCCP"));
+  const colours = { colorSpaceConversion: converted ? "default" : "none" };
+  const spare = start.startsWith("\xff\xd8") ? Math.min(width, height) / Math.max(...sides(size), draft_floor) : 1;
   const factor = [8, 4, 2].find((factor) => factor <= spare) ?? 1;
-  const reduced = factor > 1 && (await draft(file, Math.ceil(width / factor), Math.ceil(height / factor)));
-  const bitmap = await createImageBitmap(reduced || file, { colorSpaceConversion: "none" }).catch(unreadable);
+  const reduced = factor > 1 && (await draft(file, Math.ceil(width / factor), Math.ceil(height / factor), colours));
+  const bitmap = await createImageBitmap(reduced || file, colours).catch(unreadable);
   try {
     return averageBlocks(bitmap, reduced ? 1 : factor, background);
   } finally {
@@ -39,9 +43,9 @@ async function uprightSize(file) {
 }
 
 // Chromium can reduce a JPEG as it decodes, to the very pixels that Pillow gets. Without that, null.
-async function draft(file, desiredWidth, desiredHeight) {
+async function draft(file, desiredWidth, desiredHeight, colours) {
   if (!globalThis.ImageDecoder) return null;
-  const options = { type: "image/jpeg", desiredWidth, desiredHeight, colorSpaceConversion: "none" };
+  const options = { type: "image/jpeg", desiredWidth, desiredHeight, ...colours };
   const decoder = new ImageDecoder({ data: await file.arrayBuffer(), ...options });
   const { image } = await decoder.decode().catch(unreadable).finally(() => decoder.close());
   if (image.displayWidth === desiredWidth && image.displayHeight === desiredHeight) return image;
