@@ -16,7 +16,7 @@ from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from phytolab.config.identity import upgraded
 from phytolab.config.keys import KEYS, PATH, keys_that_mean
@@ -126,6 +126,8 @@ def resolve(config: DictConfig) -> dict[str, Any]:
     wanted = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     try:
         plain: Any = OmegaConf.to_container(wanted, resolve=True, throw_on_missing=True)
+    except MissingMandatoryValue as error:
+        raise UserError(f"These settings need a value for {error.full_key}.") from None
     except OmegaConfBaseException as error:
         raise UserError(str(error).splitlines()[0]) from None
     plain.get("model", {}).pop("recipe", None)  # it has given its defaults to the keys that count

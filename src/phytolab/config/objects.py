@@ -127,7 +127,7 @@ class _Walk(cloudpickle.Pickler):
         import torch
 
         if isinstance(value, torch.Tensor):
-            raw = value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy()
+            raw = value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data
             return str(value.dtype), tuple(value.shape), value.requires_grad, hashlib.sha256(raw).hexdigest()
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)

@@ -52,7 +52,9 @@ def own_parts(
         overrides = [*_standing_for(key, part, overrides), *overrides]
     owners = [key.removesuffix(_TARGET) for key in map(key_of, overrides) if key.endswith(_TARGET)]
     if again:
-        stored = Run(again.parent if again.is_file() else again).config
+        run = Run(again.parent if again.is_file() else again)
+        # A fused run's network is in the trained run's checkpoint, and is never imported.
+        stored = without(run.config, lambda key: key == "model" and run.status["kind"] == "fuse")
         choices = _replacing(stored, overrides, owners, trust_code)
     else:
         choices = _choices(overrides, owners)

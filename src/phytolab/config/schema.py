@@ -1,17 +1,20 @@
 """A resolved config as typed values, or the line that says which key is wrong."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import timm
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
 
+from phytolab.config.parts import or_part, own_architecture, stored_architecture
 from phytolab.data.index.source import Columns
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splits import Protocol, SplitPlan
 from phytolab.data.transforms import Augmentation
 from phytolab.errors import UserError, did_you_mean
+from phytolab.factories import Factory
 from phytolab.models.architecture import Architecture
 from phytolab.records import Record
 from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
@@ -65,11 +68,20 @@ class SplitSettings(Record):
 
 
 class LoggerSettings(Record):
-    name: Literal["wandb", "csv"]
+    name: Literal["wandb", "csv", "tensorboard", "mlflow"]
     project: str = ""
     entity: str | None = None
     offline: bool = True
     upload_checkpoint: bool = False
+
+    @field_validator("name")
+    @classmethod
+    def _installed(cls, name: str) -> str:
+        if not find_spec(name):
+            raise UserError(
+                f"logger={name} needs the {name} extra. In phytolab's checkout: pip install '.[{name}]'"
+            )
+        return name
 
 
 class Settings(Record):
@@ -80,9 +92,9 @@ class Settings(Record):
     protocol: Protocol
     fold: int | None
     split: SplitSettings
-    model: Architecture
+    model: Annotated[Architecture, BeforeValidator(stored_architecture)]
     seed: int = Field(ge=0, le=MAX_SEED)
-    logger: LoggerSettings
+    logger: Annotated[LoggerSettings | Factory, or_part(LoggerSettings)]
     output_dir: Path
 
     @field_validator("model")
@@ -107,6 +119,7 @@ class Settings(Record):
 
 class TrainSettings(Settings):
     data: BatchedDataSettings
+    model: Annotated[Architecture, BeforeValidator(own_architecture)]
     optimizer: OptimizerSettings
     scheduler: SchedulerSettings
     augment: Augmentation

@@ -21,7 +21,7 @@ from phytolab.jobs.work import Work, prepare_fuse, prepare_train
 from phytolab.output.destinations import require_outside
 from phytolab.output.scratch import clear_leftovers
 from phytolab.runs import Run
-from phytolab.tracking.wandb_runs import Tracker
+from phytolab.tracking.loggers import tracking
 
 _PREPARE = {"train": prepare_train, "fuse": prepare_fuse}
 _LIBRARIES = (
@@ -70,10 +70,9 @@ def execute(job: Job) -> bool:
         display.show_start(work, findings, resuming=run.last_checkpoint.exists())
         _begin(job, work.config, state="running", error=None, **_about(job, work))
         try:
-            with Tracker(run, work.settings.logger, job.sweep) as tracker:
-                work.perform(run, tracker.logger)
+            with tracking(run, work.settings.logger, job.sweep) as logger:
+                work.perform(run, logger)
                 run.write_metrics(run.metrics | {"findings": findings})
-                tracker.log_results()
             run.update_status(state="done")
         except BaseException as error:
             with suppress(OSError):  # on a full disk it stays `running`, which a restart treats alike

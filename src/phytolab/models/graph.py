@@ -32,8 +32,9 @@ class GraphNetwork(Network):
     def __init__(self, graph: bytes, parameters: int, multiply_adds: int) -> None:
         nn.Module.__init__(self)
         self.graph, self.multiply_adds, self.views = graph, multiply_adds, 1
-        self.backbone: Any = nn.Module()
-        self.backbone.parameters_in_graph = parameters
+        counted: Any = nn.Module()  # `count_parameters` is asked about the backbone too
+        counted.parameters_in_graph = parameters
+        self.backbone = counted
 
     def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         feeds = ({"pixels": photo[None]} for photo in pixels.cpu().numpy())

@@ -11,8 +11,3 @@ def network_name(model: dict[str, Any]) -> str:
         return " + ".join(map(network_name, members.values()))
     pyramid = model.get("pyramid", "none")
     return model["name"] if pyramid == "none" else f"{model['name']} with a {pyramid} pyramid"
-
-
-def is_custom(model: dict[str, Any]) -> bool:
-    """Whether it is the user's own. Only their code knows which weights it started from."""
-    return "_target_" in model or model.get("family") == "custom"

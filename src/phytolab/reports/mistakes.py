@@ -13,13 +13,15 @@ from phytolab.data.decode import Photo, decode, resize
 from phytolab.errors import UserError
 from phytolab.evaluation.predictions import Predictions
 from phytolab.models.checkpoint import Model, load_model
-from phytolab.models.network import Network
+from phytolab.models.graph import GraphNetwork
+from phytolab.models.network import Network, infer
 from phytolab.output.terminal import warn
 from phytolab.reports.pages import photo_uri
 from phytolab.runs import Run
 
 MOST_MISTAKES = 12
 SIDE = 224
+COVERED_GRID = 5
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,16 @@ def worst_mistakes(run: Run, predictions: Predictions, photos: Path | None) -> l
 
 
 def activation_map(network: Network, pixels: np.ndarray, target: int) -> np.ndarray | None:
-    """How much each place speaks for the class, from 0 to 1. None for a network without a spatial map.
+    """How much each place speaks for the class, from 0 to 1. None for a network without a spatial map."""
+    evidence = (_by_covering if isinstance(network, GraphNetwork) else _by_gradient)(network, pixels, target)
+    if evidence is None:
+        return None
+    heat = functional.interpolate(evidence.relu()[None, None], (SIDE, SIDE), mode="bilinear")[0, 0]
+    return (heat / heat.max().clamp(min=1e-12)).numpy()
 
-    Gradient times activation (HiResCAM), which is the classic map wherever a linear layer follows the pool.
-    """
+
+def _by_gradient(network: Network, pixels: np.ndarray, target: int) -> torch.Tensor | None:
+    """Gradient times activation (HiResCAM): the classic map, wherever a linear layer follows the pool."""
     with torch.no_grad():
         features = network.feature_map(torch.tensor(pixels[None]))
     if features.ndim != 4:
@@ -62,9 +70,18 @@ def activation_map(network: Network, pixels: np.ndarray, target: int) -> np.ndar
         # What raises every class alike is no evidence for one of them.
         (gradient,) = torch.autograd.grad(logits[target] - logits.mean(), features)
     channels = 3 if getattr(network.backbone, "output_fmt", "") == "NHWC" else 1
-    evidence = (gradient * features.detach()).sum(channels).relu()
-    heat = functional.interpolate(evidence[None], (SIDE, SIDE), mode="bilinear")[0, 0]
-    return (heat / heat.max().clamp(min=1e-12)).numpy()
+    return (gradient * features.detach()).sum(channels)[0]
+
+
+def _by_covering(network: Network, pixels: np.ndarray, target: int) -> torch.Tensor:
+    """A graph has no gradients. This is what the class loses when a cell takes the photo's mean colour."""
+    rows, columns = (np.arange(side) * COVERED_GRID // side for side in pixels.shape[:2])
+    cells = (COVERED_GRID * rows[:, None] + columns)[..., None]
+    colour = pixels.mean(axis=(0, 1)).astype(np.uint8)
+    covered = [np.where(cells == cell, colour, pixels) for cell in range(COVERED_GRID**2)]
+    logits, _ = infer(network, np.stack([pixels, *covered]))
+    lead = logits[:, target] - logits.mean(axis=1)
+    return torch.tensor(lead[0] - lead[1:]).view(COVERED_GRID, COVERED_GRID)
 
 
 def _mistake(photos: Path | None, model: Model | None, predictions: Predictions, row: int) -> Mistake:

@@ -5,9 +5,10 @@ import os
 import shlex
 import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pytorch_lightning.loggers import WandbLogger
 
@@ -15,6 +16,8 @@ from phytolab.config.schema import LoggerSettings
 from phytolab.data.cache import digest
 from phytolab.output import terminal
 from phytolab.runs import Run, holds_out, reported_scores
+from phytolab.tracking.scores import final_scores
+from phytolab.training.resuming import can_resume
 
 CONNECT_SECONDS = 20
 UPLOAD_SECONDS = 300
@@ -32,69 +35,49 @@ _PRIVATE: dict[str, Any] = {
 _unreachable: set[str] = set()  # projects; a sweep waits for the server once and not in every job
 
 
-class Tracker:
-    """Does nothing under `logger=csv`. Photos, their names, code and the console never go to W&B."""
-
-    def __init__(self, run: Run, settings: LoggerSettings, sweep: Path | None) -> None:
-        self.run, self.settings, self.sweep = run, settings, sweep
-        self.logger: WandbLogger | None = None
-
-    def __enter__(self) -> Self:
-        if self.settings.name != "wandb":
-            return self
-        run, status = self.run, self.run.status
-        resumed = run.last_checkpoint.exists()
-        # A resumed job keeps its id, so that its curves carry on; one that starts afresh does not.
-        run_id = (resumed and status.get("wandb_id")) or uuid.uuid4().hex[:12]
-        # Kept in the status, so that a dashboard finds the runs of a sweep that has been moved.
-        group = (resumed and status.get("wandb_group")) or (self.sweep and _group_of(self.sweep))
-        run.update_status(wandb_id=run_id, wandb_group=group)
-        config = run.config | _coordinates(status)
-        session = start(
-            self.settings, run.folder, id=run_id, group=group, job_type=status["kind"], config=config
-        )
-        self.logger = WandbLogger(experiment=session)
+@contextmanager
+def logging_to_wandb(run: Run, settings: LoggerSettings, sweep: Path | None) -> Iterator[WandbLogger]:
+    """Photos, their names, code and the console never go to W&B."""
+    status, resumed = run.status, can_resume(run)
+    # A resumed job keeps its id, so that its curves carry on; one that starts afresh does not.
+    run_id = (resumed and status.get("wandb_id")) or uuid.uuid4().hex[:12]
+    # Kept in the status, so that a dashboard finds the runs of a sweep that has been moved.
+    group = (resumed and status.get("wandb_group")) or (sweep and _group_of(sweep))
+    run.update_status(wandb_id=run_id, wandb_group=group)
+    config = run.config | _coordinates(status)
+    session = start(settings, run.folder, id=run_id, group=group, job_type=status["kind"], config=config)
+    try:
         session.define_metric("*", step_metric="epoch")
         if resumed and (history := run.history) is not None:
             # An offline run starts empty, and an online one lacks what a kill kept from being sent.
             sent = session.summary.get("epoch", 0)
             for scores in history[history["epoch"] > sent].to_dict("records"):
                 session.log(scores)
-        return self
+        yield WandbLogger(experiment=session)
+        _log_results(session, run.metrics)
+        if settings.upload_checkpoint:
+            session.log_artifact(run.checkpoint, name=f"model-{session.id}", type="model")
+    except BaseException:
+        with suppress(Exception):  # a signal also ends W&B's own process, whose error would hide the cause
+            session.finish(exit_code=1)
+        raise
+    session.finish()
 
-    def __exit__(self, kind: object, *_: object) -> None:
-        if self.logger and kind is None:
-            self.logger.experiment.finish()
-        elif self.logger:
-            with suppress(
-                Exception
-            ):  # a signal also ends W&B's own process, whose error would hide the cause
-                self.logger.experiment.finish(exit_code=1)
 
-    def log_results(self) -> None:
-        if not self.logger:
-            return
-        import wandb
+def _log_results(session: Any, metrics: dict[str, Any]) -> None:
+    import wandb
 
-        session, metrics = self.logger.experiment, self.run.metrics
-        part = scored_part(metrics)
-        scores, classes = reported_scores(metrics), metrics["classes"]
-        per_class = [{"class": name, **figures} for name, figures in scores["per_class"].items()]
-        rows = [list(row.values()) for row in per_class]
-        confusion = [[name, *row] for name, row in zip(classes, scores["confusion"], strict=True)]
-        session.log(
-            {
-                f"{part}/per_class": wandb.Table(list(per_class[0]), rows),
-                f"{part}/confusion": wandb.Table(["label", *(f"as {name}" for name in classes)], confusion),
-            }
-        )
-        summary = _numbers(metrics["validation"], "validation/") | _numbers(metrics["timings"])
-        summary |= {key: metrics[key] for key in ("parameters", "multiply_adds", "protocol", "optimistic")}
-        if holds_out(metrics):
-            summary |= _numbers({key: metrics[key] for key in metrics["validation"]}, "held_out/")
-        session.summary.update(summary)
-        if self.settings.upload_checkpoint:
-            session.log_artifact(self.run.checkpoint, name=f"model-{session.id}", type="model")
+    part, scores, classes = scored_part(metrics), reported_scores(metrics), metrics["classes"]
+    per_class = [{"class": name, **figures} for name, figures in scores["per_class"].items()]
+    rows = [list(row.values()) for row in per_class]
+    confusion = [[name, *row] for name, row in zip(classes, scores["confusion"], strict=True)]
+    session.log(
+        {
+            f"{part}/per_class": wandb.Table(list(per_class[0]), rows),
+            f"{part}/confusion": wandb.Table(["label", *(f"as {name}" for name in classes)], confusion),
+        }
+    )
+    session.summary.update(final_scores(metrics) | {"protocol": metrics["protocol"]})
 
 
 def start(settings: LoggerSettings, folder: Path, **options: Any) -> Any:
@@ -169,7 +152,3 @@ def _number_or_text(typed: str) -> float | str:
 def _group_of(sweep: Path) -> str:
     """Two sweeps whose folders have the same name stay apart."""
     return f"{sweep.name}-{digest(str(sweep.resolve()))[:6]}"
-
-
-def _numbers(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    return {prefix + key: value for key, value in values.items() if isinstance(value, int | float)}

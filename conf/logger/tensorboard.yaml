@@ -1,0 +1,2 @@
+# Event files in the run's folder, for `tensorboard --logdir runs`.
+name: tensorboard

@@ -1,0 +1,83 @@
+"""Where a job's curves and scores go besides its folder: W&B, TensorBoard, MLflow or a user's logger."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from filelock import FileLock
+from pytorch_lightning.loggers import Logger, MLFlowLogger, TensorBoardLogger
+
+from phytolab.config.schema import LoggerSettings
+from phytolab.errors import UserError
+from phytolab.factories import Factory
+from phytolab.runs import Run
+from phytolab.tracking.scores import final_scores
+from phytolab.tracking.wandb_runs import logging_to_wandb
+from phytolab.training.resuming import can_resume
+
+
+def tracking(
+    run: Run, settings: LoggerSettings | Factory, sweep: Path | None
+) -> AbstractContextManager[Logger | None]:
+    """Around a job's work, which logs its epochs. The config goes first, and the final scores last."""
+    if isinstance(settings, Factory):
+        return _logging_to(_own(run, settings), run)
+    match settings.name:
+        case "wandb":
+            return logging_to_wandb(run, settings, sweep)
+        case "tensorboard":
+            return _logging_to(_tensorboard(run), run)
+        case "mlflow":
+            return _logging_to(_mlflow(run, settings.project, sweep), run)
+        case "csv":
+            return nullcontext()
+
+
+@contextmanager
+def _logging_to(logger: Logger, run: Run) -> Iterator[Logger]:
+    """Lightning's loggers cannot carry on a record, so a resumed job gives its finished epochs again."""
+    status = "failed"
+    try:
+        logger.log_hyperparams(run.config)
+        if can_resume(run) and (history := run.history) is not None:
+            for row in history.to_dict("records"):
+                logger.log_metrics(row, step=row["epoch"])
+        yield logger
+        if isinstance(logger, TensorBoardLogger):  # its table of runs takes settings and scores in one call
+            logger.log_hyperparams(run.config, final_scores(run.metrics))
+        else:
+            logger.log_metrics(final_scores(run.metrics))
+        logger.save()
+        status = "success"
+    finally:
+        logger.finalize(status)
+
+
+def _own(run: Run, factory: Factory) -> Logger:
+    logger = factory(save_dir=str(run.folder))
+    if not isinstance(logger, Logger):
+        raise UserError(f"logger: {factory.name} gives no pytorch_lightning.loggers.Logger.")
+    return logger
+
+
+def _tensorboard(run: Run) -> Logger:
+    shutil.rmtree(run.folder / "tensorboard", ignore_errors=True)  # or a resumed job draws its curves twice
+    return TensorBoardLogger(run.folder, name="", version="tensorboard", default_hp_metric=False)
+
+
+def _mlflow(run: Run, experiment: str, sweep: Path | None) -> Logger:
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+    import mlflow
+
+    tags = {"configuration": run.status["configuration"]} | ({"sweep": sweep.name} if sweep else {})
+    try:
+        # Jobs that start together would each try to make the database and the experiment.
+        with FileLock((sweep or run.folder) / ".mlflow.lock"):
+            logger = MLFlowLogger(experiment, run.folder.name, mlflow.get_tracking_uri(), tags)
+            run.update_status(mlflow_id=logger.run_id)
+    except mlflow.MlflowException as error:
+        raise UserError(f"MLflow cannot log this run. Check MLFLOW_TRACKING_URI. {error.message}") from error
+    return logger
