@@ -139,4 +139,7 @@ def test_the_table_sets_the_runs_scores_beside_the_paper_s(leaves, tmp_path, mon
     for run in find_runs([sweep]):
         rows, pooled = table.loc[run.config["protocol"]], table.loc[run.config["protocol"], "all"]
         assert list(rows["accuracy"]) == pytest.approx([100 * run.metrics["accuracy"]] * 2, abs=0.01)
+        true_class = [row[f"p_{row['label']}"] for row in run.predictions.to_dict("records")]
+        missing = 1 - sum(true_class) / len(true_class)
+        assert list(rows["true_class_probability_mape"]) == pytest.approx([missing] * 2, abs=1e-3)
         assert pooled["accuracy_low"] <= pooled["accuracy"] <= pooled["accuracy_high"]

@@ -137,7 +137,7 @@ def optimism(metrics: Mapping[str, Any]) -> str:
         return ""
     if metrics["protocol"] == "paper":
         return "Copies of most photos are on both sides of the split, and the best epoch is reported."
-    leaked = counted(metrics["leaked"], "scored photo")
+    leaked = counted(metrics["leaked"], "scored photo") if metrics["leaked"] else "scored photos"
     text = f"The model learned from a copy or another relative of {leaked}."
     if (clean := metrics.get("without_copies")) and clean["photos"]:  # as 0.3.0 measured it
         without = counted(clean["photos"], "held-out photo")
@@ -150,7 +150,9 @@ def _upgraded(metrics: dict[str, Any], split: pd.DataFrame | None) -> dict[str, 
     leaked = metrics.get("without_copies", {}).get("copies", 0)
     if split is not None:
         leaked = max(leaked, int(flattered(split["role"], split["group"]).sum()))
-    facts = {"optimistic": metrics["optimistic"] or leaked > 0, "leaked": leaked, "dropped": {}}
+    # Given groups took the place of the detected ones in split.csv, so only a finding tells of the bursts.
+    bursts = any("same burst or shot" in finding for finding in metrics.get("findings", []))
+    facts = {"optimistic": metrics["optimistic"] or leaked > 0 or bursts, "leaked": leaked, "dropped": {}}
     held_out = _over_present_classes(metrics) if holds_out(metrics) else metrics
     return held_out | facts | {"validation": _over_present_classes(metrics["validation"])}
 

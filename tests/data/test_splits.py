@@ -197,3 +197,23 @@ def test_a_split_that_cannot_be_made_names_the_cause_and_the_way_out(table, chan
 def test_a_plan_checks_its_values(changes, message):
     with pytest.raises(UserError, match=message):
         replace(PLAN, **changes)
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 2**32 - 1), st.sampled_from(["group", "split", "fold"]))
+def test_no_family_of_copies_is_in_two_parts_and_the_held_out_part_is_untouched(seed, column):
+    random, table = np.random.default_rng(seed), photos(a=[2] * 30, b=[2] * 30)
+    values = {"group": table["group"], "split": ["train"] * 4 + ["val", "test"], "fold": range(5)}[column]
+    table[column] = values if column == "group" else random.choice(values, len(table))
+    table["copies"] = random.integers(300, size=len(table))
+
+    result, kept = split(table, PLAN), split(table, replace(PLAN, keep_copies=True))
+
+    used = result[result["role"] != "dropped"]
+    assert (used.groupby("copies")["role"].nunique() == 1).all()
+    assert (used.groupby("group")["role"].nunique() == 1).all()
+    assert (result["role"] == "test").equals(kept["role"] == "test")
+    assert "dropped" not in set(kept["role"])
+    for row in result[result["role"] == "dropped"].itertuples():
+        [scored] = used[used["path"] == row.reason.split()[-1]].itertuples()
+        assert scored.role != "train" and (scored.copies == row.copies or scored.group == row.group)

@@ -54,6 +54,15 @@ def test_a_class_without_photos_is_undefined_and_not_zero():
     assert scores["macro_f1"] == scores["macro_recall"] == scores["auroc"] == 1
 
 
+def test_a_stray_answer_does_not_bring_an_absent_class_into_the_averages():
+    labels, predicted = np.repeat([0, 3], 10), np.array([0] * 9 + [1] + [3] * 8 + [2, 4])
+
+    scores = score(labels, np.eye(5)[predicted], "abcde")
+
+    expected = sk.precision_recall_fscore_support(labels, predicted, labels=[0, 3], average="macro")[:3]
+    assert [scores[f"macro_{name}"] for name in ("precision", "recall", "f1")] == pytest.approx(expected)
+
+
 @pytest.mark.filterwarnings("error")
 def test_photos_of_one_class_give_valid_json():
     scores = score(np.array([0, 0]), np.array([[1.0, 0.0], [0.0, 1.0]]), "ab")

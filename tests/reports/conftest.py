@@ -71,6 +71,7 @@ def forge(trained, tmp_path):
             key: metrics[key] for key in ("parameters", "multiply_adds", "temperature", "timings", "skipped")
         }
         facts |= {"classes": list(classes), "fold": fold, "protocol": "grouped", "optimistic": False}
+        facts |= {"leaked": 0, "dropped": {}}
         facts |= {"validation": answer("validation", roles == "val", validation)}
         held_out = {} if fold is None else answer("predictions", roles == "test", accuracy)
         about = {"configuration": settings, "overrides": settings.split(), "root": str(tmp_path / "gone")}

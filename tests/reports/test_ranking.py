@@ -31,7 +31,7 @@ def test_folds_and_seeds_are_pooled_and_seeds_do_not_count_as_folds(forge):
     error = scores.mean(axis=1).std(ddof=1) * math.sqrt(1 / 3 + 100 / 400)
     assert entry.configuration.mean("accuracy") == pytest.approx(scores.mean())
     assert entry.configuration.deviation("accuracy") == pytest.approx(scores.std(ddof=1))
-    assert entry.configuration.intervals["accuracy"] == pytest.approx(
+    assert entry.configuration.interval == pytest.approx(
         (stats.t.interval(0.95, 2, scores.mean(), error)[0], 1)
     )
 
@@ -157,3 +157,14 @@ def test_a_budget_that_nothing_fits_picks_nothing(forge):
 
     assert (ranking.pick, ranking.retrain_command) == (None, "")
     assert ranking.outcome == "No configuration is known to fit within 0.5 MB."
+
+
+def test_a_model_that_ignores_a_small_class_does_not_win(forge):
+    runs = [forge("a=1"), forge("a=2")]
+    for run, (accuracy, balanced) in zip(runs, [(0.98, 0.5), (0.95, 0.9)], strict=True):
+        scores = {"accuracy": accuracy, "balanced_accuracy": balanced, "baseline_accuracy": 0.98}
+        run.write_metrics(run.metrics | {"validation": run.metrics["validation"] | scores})
+
+    (ranking,) = rankings(runs)
+
+    assert ranking.outcome.startswith("a=2 was picked among 2, on validation balanced accuracy.")

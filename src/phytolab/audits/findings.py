@@ -129,7 +129,7 @@ def _leaks(leaks: Leaks) -> Iterator[Finding]:
     scored, where, way_out = _DIVISIONS[leaks.column]
     total = leaks.scored.sum()
     advice = (
-        "`train` and `fuse` drop such photos from training, and name them. Other tools will score too high "
+        "`train` and `fuse` drop the relatives from training, and name them. Other tools will score too high "
         f"unless you remove those that `images.csv` lists. {way_out}"
     )
     if count := leaks.copies.sum():
@@ -155,7 +155,7 @@ def _groups(table: pd.DataFrame) -> Iterator[Finding]:
             False,
             f"{count:,} of {len(table):,} photos have a copy, another crop or a burst in the set. "
             f"Unrelated groups: {table['related'].nunique():,}.",
-            "phytolab keeps each on one side of a split. Quote the groups beside the photos. "
+            "By default none is scored after learning from its relative. Quote the number of groups too. "
             "For other tools, split by the `group` column of `images.csv`.",
         )
 

@@ -52,7 +52,7 @@ CLASSIFIERS = {"svm": "RBF support vector machine", "dense": "dense network", "x
 
 def describe_protocol(*results: Result) -> tuple[str, str]:
     """A headline and its explanation. Of several folds, the one that leaks most speaks for all."""
-    worst = max(results, key=lambda result: result.metrics["leaked"])
+    worst = max(results, key=lambda result: (result.metrics["optimistic"], result.metrics["leaked"]))
     metrics = worst.metrics
     if not worst.holds_out:
         return NOTHING_HELD_OUT
@@ -131,7 +131,7 @@ def _relatives(results: Sequence[Result]) -> Iterator[str]:
         photos = counted(dropped, "photo")
         most = f"up to {photos} a fold" if len({result.split for result in results}) > 1 else photos
         yield f"Copies and other relatives of scored photos were dropped from training ({most})."
-    if any(result.metrics["leaked"] and result.metrics["protocol"] != "paper" for result in results):
+    if any(result.metrics["optimistic"] and result.metrics["protocol"] != "paper" for result in results):
         yield "Copies or other relatives of scored photos were learned from, so the scores are optimistic."
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from phytolab.deploy.costs import cost_of
 from phytolab.deploy.provenance import locate_photos
 from phytolab.errors import UserError
-from phytolab.evaluation.predictions import SCORE_NAMES, Predictions
+from phytolab.evaluation.predictions import Predictions
 from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.output.destinations import single_file
 from phytolab.output.terminal import warn
@@ -42,7 +42,6 @@ def write_run_report(
             protocol=describe_protocol(result),
             methods=describe_run(result),
             predictions=predictions,
-            score_names=SCORE_NAMES,
             charts=_charts(result, predictions),
             mistakes=mistakes,
             cost=cost_of(result, machine_is_busy),
@@ -69,6 +68,9 @@ def _charts(result: Result, predictions: Predictions) -> dict[str, str]:
         "coverage": run_charts.coverage_chart(predictions),
     }
     if (history := result.run.history) is not None:
+        kept = result.metrics.get("best_epoch")
+        # Until 0.3.0 the kept epoch's row had the score of one view, and not that of the saved model.
+        history.loc[history["epoch"] == kept, "val_accuracy"] = result.metrics["validation"]["accuracy"]
         for quantity in "loss", "accuracy":
-            charts[quantity] = run_charts.learning_chart(history, quantity, result.metrics.get("best_epoch"))
+            charts[quantity] = run_charts.learning_chart(history, quantity, kept)
     return {name: chart_uri(axes) for name, axes in charts.items()}

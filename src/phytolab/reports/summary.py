@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from phytolab.deploy.costs import any_at_work, cost_of
+from phytolab.evaluation.headline import Measure
 from phytolab.evaluation.predictions import SCORE_NAMES, Predictions
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import LeftOut, pool
@@ -101,7 +102,8 @@ def show_ranking(summary: Summary) -> None:
     for ranking in summary.rankings:
         shown = [entry for entry in ranking.entries if entry.rank <= MOST_PRINTED or entry is ranking.pick]
         columns = "configuration", "runs", "validation %", "held out %", "MB", "ms"
-        terminal.show_table(ranking.title, columns, map(_printed_row, shown))
+        title = ranking.title if ranking.measure == "accuracy" else f"{ranking.title}: {ranking.measure_name}"
+        terminal.show_table(title, columns, (_printed_row(entry, ranking.measure) for entry in shown))
         if unshown := len(ranking.entries) - len(shown):
             terminal.say(f"{unshown} more are in the summary.")
         terminal.say(f"{ranking.outcome} {ranking.evidence}".strip())
@@ -116,10 +118,10 @@ def show_ranking(summary: Summary) -> None:
     terminal.say(f"\nSummary: {summary.out / 'summary.html'}")
 
 
-def _printed_row(entry: Entry) -> tuple[object, ...]:
+def _printed_row(entry: Entry, measure: Measure) -> tuple[object, ...]:
     each = entry.configuration
-    spread = f" ± {points(each.deviation('accuracy'))}" if each.deviation("accuracy") >= 0 else ""
-    scores = points(each.mean("validation", "accuracy")), points(each.mean("accuracy")) + spread
+    spread = f" ± {points(each.deviation(measure))}" if each.deviation(measure) >= 0 else ""
+    scores = points(each.mean("validation", measure)), points(each.mean(measure)) + spread
     costs = number(entry.cost.megabytes, 2), number(entry.cost.latency_ms)
     return f"{entry.rank}. {each.name}", len(each.results), *scores, *costs
 

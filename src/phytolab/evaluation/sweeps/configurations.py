@@ -158,6 +158,11 @@ class Configuration:
             "balanced_accuracy": balanced_interval(right, photos.labels, photos.groups),
         }
 
+    @property
+    def interval(self) -> Interval | None:
+        """Of the held-out accuracy."""
+        return self.intervals["accuracy"]
+
     def _over_folds(self, measure: Measure) -> Interval:
         low, high = replace(self.estimate(self.by_fold(measure)), value=self.mean(measure)).interval
         return Interval(max(low, 0), min(high, 1))
