@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy import stats
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 from statsmodels.stats.multitest import multipletests
 
 from phytolab.evaluation.calibration import softmax
@@ -105,14 +105,15 @@ def test_intervals_match_scipy_resampling_the_groups():
         truth, chances = labels[rows], probabilities[rows]
         f1 = f1_score(truth, chances.argmax(axis=1), average=None)
         auroc = roc_auc_score(np.eye(3)[truth], chances)
-        return np.array([np.mean(truth == chances.argmax(axis=1)), f1.mean(), auroc, f1[0]])
+        balanced = balanced_accuracy_score(truth, chances.argmax(axis=1))
+        return np.array([np.mean(truth == chances.argmax(axis=1)), balanced, f1.mean(), auroc, f1[0]])
 
     expected = stats.bootstrap(
         [np.arange(100)], reference, n_resamples=400, method="percentile", random_state=0
     )
     overall, per_class = score_intervals(labels, probabilities, groups)
 
-    found = [overall["accuracy"], overall["macro_f1"], overall["auroc"], per_class[0]]
+    found = [*map(overall.get, ("accuracy", "balanced_accuracy", "macro_f1", "auroc")), per_class[0]]
     assert np.transpose(found) == pytest.approx(np.array(expected.confidence_interval), abs=0.02)
 
 

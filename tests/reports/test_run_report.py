@@ -52,14 +52,14 @@ def test_a_final_model_claims_no_held_out_score(forge):
 
 
 def test_leaks_findings_and_skipped_files_are_shown(forge):
-    clean = {"copies": 7, "photos": 93, "accuracy": 0.612, "macro_f1": 0.6}
-    run = forge(without_copies=clean, findings=["The day predicts <all>."], skipped={"<i>.jpg": "truncated"})
+    leak = {"optimistic": True, "leaked": 7}
+    run = forge(**leak, findings=["The day predicts <all>."], skipped={"<i>.jpg": "truncated"})
 
     text = write_run_report(run).read_text(encoding="utf-8")
 
     for expected in (
         "7 scored photos",
-        "61.2",
+        "These figures are optimistic.",
         "The day predicts &lt;all&gt;.",
         '&lt;i&gt;.jpg</td><td class="name">truncated',
     ):
