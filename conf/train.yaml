@@ -3,8 +3,10 @@ defaults:
   - data: demo
   - preprocess: none
   - augment: standard
+  - loss: cross_entropy
   - optimizer: adamw
   - scheduler: onecycle
+  - callbacks: none
   - logger: wandb
   - _self_
   - model: mobilenetv2_pruned

@@ -28,10 +28,7 @@ class Factory:
 
     def __call__(self, *positional: Any, **offered: Any) -> Any:
         """What is offered is passed only if the signature names it, and the settings leave it open."""
-        settled = self.make.keywords if isinstance(self.make, partial) else {}
-        wanted = {
-            name: value for name, value in offered.items() if self.accepts(name) and name not in settled
-        }
+        wanted = {name: value for name, value in offered.items() if self.leaves_open(name)}
         arguments = wanted | _made(dict(self.arguments))
         positional = (*positional, *arguments.pop("_args_", ()))
         if arguments.pop("_partial_", False) or self._is_the_part_itself(positional, arguments):
@@ -43,6 +40,10 @@ class Factory:
 
     def accepts(self, name: str) -> bool:
         return name in parameters_of(self.make)
+
+    def leaves_open(self, name: str) -> bool:
+        settled = self.make.keywords if isinstance(self.make, partial) else {}
+        return self.accepts(name) and name not in settled and name not in self.arguments
 
     def with_arguments(self, **more: Any) -> Self:
         return replace(self, arguments={**self.arguments, **more})

@@ -17,4 +17,4 @@ def test_an_argument_that_torch_fails_on_only_in_a_step_is_told_in_a_line(
 ):
     typed = (f"data.root={leaves}", f"output_dir={tmp_path}", f"{group}={choice}", setting)
     last = phytolab("train", *tiny, *typed, fails=True).output.splitlines()[-1]
-    assert "refuses" in last and f"`{group}.`" in last
+    assert group in last and "torch" in last

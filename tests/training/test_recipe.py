@@ -13,6 +13,7 @@ from phytolab.models.folding import with_frozen_norms_folded
 from phytolab.runs import Run
 from phytolab.training import hardware
 from phytolab.training.classifier import Classifier
+from phytolab.training.optimization import make_optimizer
 
 
 @pytest.fixture
@@ -24,8 +25,8 @@ def settings(phytolab):
 def test_the_head_keeps_its_multiple_of_the_rate_under_a_schedule(settings, tiny, scheduler):
     chosen = settings(*tiny, f"scheduler={scheduler}", "trainer.head_rate=7")
     network = build(chosen.model, 3, 48)
-    optimizer = chosen.optimizer.build(network, chosen.trainer.head_rate)
-    schedule = chosen.scheduler.build(optimizer, steps=20, epochs=2)
+    optimizer = make_optimizer(chosen.optimizer, network, network.head, chosen.trainer.head_rate)
+    schedule = chosen.scheduler.make(optimizer, steps=20, epochs=2)
     assert optimizer.param_groups[1]["params"][0] is network.head.weight
     for _ in range(19):
         body, head = schedule.get_last_lr()

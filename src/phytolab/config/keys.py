@@ -102,6 +102,12 @@ TRAIN = (
     Key("model.tuned", NETWORK | TRAINING,
         "`all`, or `pointwise`, which also freezes batch norm and depthwise convolutions", neutral="all"),
     Key("model.dropout", NETWORK | TRAINING, "Before the last layer", neutral=0),
+    Key("loss", TRAINING, "Also `focal`, or [your own](extending.md). See [losses](training.md#losses)",
+        neutral={"_target_": "torch.nn.CrossEntropyLoss"}),
+    Key("loss.gamma", TRAINING, "How much less a photo counts once it is learned; at 0, no less"),
+    Key("callbacks", TRAINING,
+        "Also `early_stopping`, `weight_averaging`, a list of them, or your own. See "
+        "[callbacks](training.md#callbacks)"),
     Key("optimizer", TRAINING,
         "See [optimizers](training.md#optimizers-and-schedulers). `+optimizer.NAME=VALUE` passes any other "
         "argument to torch"),
@@ -109,8 +115,8 @@ TRAIN = (
     Key("optimizer.momentum", TRAINING, "The other optimizers have none"),
     Key("optimizer.weight_decay", TRAINING, "As torch's optimizer defines it"),
     Key("scheduler", TRAINING,
-        "`+scheduler.NAME=VALUE` passes any other argument to torch. For `.spans` and `.decays`, see "
-        "[below](#your-own-groups)"),
+        "`+scheduler.NAME=VALUE` passes any other argument to torch. For `.interval`, `.spans` and "
+        "`.decays`, see [extending](extending.md#an-optimizer-or-a-scheduler)"),
     Key("scheduler.pct_start", TRAINING, "The share of the run in which the rate rises"),
     Key("scheduler.power", TRAINING, "The power of the decay"),
     Key("scheduler.gamma", TRAINING, "The factor of each step down"),
@@ -125,7 +131,8 @@ TRAIN = (
         "The largest factor of change in brightness, contrast and saturation. The hue moves by up to an "
         "eighth of it, as a share of the colour wheel", neutral=0),
     Key("enlarge", TRAINING, "The keys of `augment`, for the copies of the `paper` protocol"),
-    Key("trainer", TRAINING, "See [training](training.md)"),
+    Key("trainer", TRAINING,
+        "`+trainer.NAME=VALUE` passes any other argument to [Lightning](training.md#lightnings-trainer)"),
     Key("trainer.max_epochs", TRAINING, "A number, or `auto`"),
     Key("trainer.auto_epochs", TRAINING,
         "`auto` is `scale` / √photos, within these bounds: 12 epochs for 500 photos, 4 for 5,000"),

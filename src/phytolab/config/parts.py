@@ -23,7 +23,7 @@ from phytolab.runs import Run
 GROUPS = ("model", "loss", "augment", "optimizer", "scheduler", "callbacks", "logger")
 _TARGET = "._target_"
 _NOTES = ("_target_", "_object_", "_code_", "_convert_")  # the keys of a node that are no arguments
-_SETTINGS = {"scheduler": ("spans", "decays")}  # which training turns into arguments
+_TORCH_MODULES = {"optimizer": "torch.optim", "scheduler": "torch.optim.lr_scheduler"}
 
 
 class _Supply(metaclass=Singleton):
@@ -110,6 +110,17 @@ def factory(key: str, node: Any) -> Factory:
     return _checked(part)
 
 
+def torch_part(key: str, node: Any, kind: type) -> Factory:
+    """`name: AdamW` is short for torch's target. A shared run needs no trust for it, so it names no other."""
+    if not isinstance(node, dict) or "name" not in node:
+        return factory(key, node)
+    target = f"{_TORCH_MODULES[key]}.{node['name']}"
+    part = factory(key, {"_target_": target} | without(node, "name".__eq__))
+    if not is_part(node) and not (isinstance(part.make, type) and issubclass(part.make, kind)):
+        raise UserError(f"{key}.name={node['name']}: {target} is no {key}.")
+    return part
+
+
 def or_part(record: type[BaseModel]) -> PlainValidator:
     """For a field that holds this record, or a factory in its place."""
 
@@ -153,7 +164,7 @@ def _checked(part: Factory) -> Factory:
     parameters = parameters_of(part.make)
     if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
         for name in part.arguments:
-            if name not in (*parameters, *_SETTINGS.get(part.key, ()), "_args_", "_partial_"):
+            if name not in (*parameters, "_args_", "_partial_"):
                 raise UserError(f"{part.key}: {part.name} takes no {name}.{did_you_mean(name, parameters)}")
     return part
 

@@ -1,5 +1,6 @@
 """A resolved config as typed values, or the line that says which key is wrong."""
 
+import math
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,8 +8,19 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import timm
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
 
-from phytolab.config.parts import or_part, own_architecture, stored_architecture
+from phytolab.config.parts import (
+    Part,
+    factory,
+    is_part,
+    or_part,
+    own_architecture,
+    stored_architecture,
+    torch_part,
+)
+from phytolab.config.trees import value_at, without
 from phytolab.data.index.source import Columns
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splits import Protocol, SplitPlan
@@ -17,7 +29,7 @@ from phytolab.errors import UserError, did_you_mean
 from phytolab.factories import Factory
 from phytolab.models.architecture import Architecture
 from phytolab.records import Record
-from phytolab.training.optimization import OptimizerSettings, SchedulerSettings
+from phytolab.training.optimization import Schedule
 from phytolab.training.recipe import Epochs, Recipe, TrainerSettings
 
 MAX_SEED = 2**32 - 1
@@ -120,12 +132,38 @@ class Settings(Record):
 class TrainSettings(Settings):
     data: BatchedDataSettings
     model: Annotated[Architecture, BeforeValidator(own_architecture)]
-    optimizer: OptimizerSettings
-    scheduler: SchedulerSettings
-    augment: Augmentation
+    loss: Part
+    optimizer: Factory
+    scheduler: Schedule
+    callbacks: tuple[Factory, ...] = ()
+    augment: Annotated[Augmentation | Factory, or_part(Augmentation)]
     enlarge: Augmentation
     trainer: TrainerSettings
     full_epochs: Epochs
+
+    @field_validator("optimizer", mode="before")
+    @classmethod
+    def _optimizer(cls, node: Any) -> Factory:
+        if (rate := value_at(node, "lr")) is None:
+            raise UserError("The config lacks optimizer.lr.")
+        if not (isinstance(rate, int | float) and 0 < rate < math.inf):
+            raise UserError(f"optimizer.lr={rate}: give a number greater than 0.")
+        return torch_part("optimizer", node, Optimizer)
+
+    @field_validator("scheduler", mode="before")
+    @classmethod
+    def _schedule(cls, node: Any) -> dict[str, Any]:
+        timing = {key: value for key in Schedule.model_fields if (value := value_at(node, key))}
+        rest = without(node, timing.__contains__) if timing else node
+        return timing | {"factory": torch_part("scheduler", rest, LRScheduler)}
+
+    @field_validator("callbacks", mode="before")
+    @classmethod
+    def _callbacks(cls, node: Any) -> list[Factory]:
+        """One `_target_`, or any number of them by name."""
+        if is_part(node) or not isinstance(node, dict):
+            return [factory("callbacks", node)] if node else []
+        return [factory(f"callbacks.{name}", each) for name, each in node.items() if each is not None]
 
     @property
     def recipe(self) -> Recipe:

@@ -4,6 +4,7 @@ import os
 import random
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,6 +15,8 @@ os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")  # it would ask a server 
 import albumentations as A
 from pydantic import Field
 
+from phytolab.errors import UserError, cause_of
+from phytolab.factories import Factory
 from phytolab.records import Record
 
 Picture = NDArray[np.uint8]
@@ -59,27 +62,52 @@ class Augmentation(Record):
 class Augmenter:
     """Changes a picture in a way that depends on the given seed alone, not on the worker or the order."""
 
-    def __init__(self, settings: Augmentation) -> None:
-        steps: list[A.BasicTransform] = []
-        if settings.flip:
-            steps += [A.HorizontalFlip(p=0.5), A.VerticalFlip(p=0.5)]
-        if settings.rotation or settings.zoom_in or settings.zoom_out:
-            steps.append(
-                A.Affine(
-                    scale=(1 - settings.zoom_out, 1 + settings.zoom_in),
-                    keep_ratio=True,
-                    rotate=(-settings.rotation, settings.rotation),
-                    border_mode=cv2.BORDER_REFLECT_101,
-                    p=1,
-                )
-            )
-        if settings.brightness:
-            limit = (-settings.brightness, settings.brightness)
-            steps.append(A.RandomBrightnessContrast(brightness_limit=limit, contrast_limit=limit, p=0.8))
-        if colour := settings.colour:
-            steps.append(A.ColorJitter(colour, colour, colour, hue=colour * HUE_PER_COLOUR, p=0.9))
-        self._compose = A.Compose(steps)
+    def __init__(self, source: Augmentation | Factory) -> None:
+        made = source() if isinstance(source, Factory) else _steps(source)
+        self._source, self._pipeline = source, A.Compose(made) if isinstance(made, list) else made
 
     def __call__(self, picture: Picture, *seed: int) -> Picture:
-        self._compose.set_random_state(np.random.default_rng(seed), random.Random(hash(seed)))
-        return self._compose(image=picture)["image"]
+        try:
+            changed = self._apply(picture, seed)
+        except Exception as error:  # the user's code may raise anything
+            raise UserError(f"augment fails on a photo. {cause_of(error)}") from error
+        if not isinstance(changed, np.ndarray) or changed.dtype != np.uint8 or changed.shape[2:] != (3,):
+            raise UserError(
+                "augment must give a uint8 array of height × width × RGB. "
+                "Leave out Normalize and ToTensorV2: the network does both."
+            )
+        if changed.shape != picture.shape:  # a crop
+            return np.asarray(cv2.resize(changed, picture.shape[1::-1]), np.uint8)
+        return changed
+
+    def _apply(self, picture: Picture, seed: tuple[int, ...]) -> object:
+        if not isinstance(self._pipeline, A.BasicTransform | A.BaseCompose):
+            return self._pipeline(picture)
+        self._pipeline.set_random_state(np.random.default_rng(seed), random.Random(hash(seed)))
+        return self._pipeline(image=picture)["image"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Made anew in a loader's worker, since a factory pickles even where its pipeline does not."""
+        return Augmenter, (self._source,)
+
+
+def _steps(settings: Augmentation) -> list[A.BasicTransform]:
+    steps: list[A.BasicTransform] = []
+    if settings.flip:
+        steps += [A.HorizontalFlip(p=0.5), A.VerticalFlip(p=0.5)]
+    if settings.rotation or settings.zoom_in or settings.zoom_out:
+        steps.append(
+            A.Affine(
+                scale=(1 - settings.zoom_out, 1 + settings.zoom_in),
+                keep_ratio=True,
+                rotate=(-settings.rotation, settings.rotation),
+                border_mode=cv2.BORDER_REFLECT_101,
+                p=1,
+            )
+        )
+    if settings.brightness:
+        limit = (-settings.brightness, settings.brightness)
+        steps.append(A.RandomBrightnessContrast(brightness_limit=limit, contrast_limit=limit, p=0.8))
+    if colour := settings.colour:
+        steps.append(A.ColorJitter(colour, colour, colour, hue=colour * HUE_PER_COLOUR, p=0.9))
+    return steps

@@ -6,6 +6,7 @@ from phytolab.config.schema import Settings, TrainSettings
 from phytolab.data.index.listing import some
 from phytolab.data.parts import Parts
 from phytolab.data.skipped import name_skipped
+from phytolab.data.transforms import Augmentation
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.headline import headline, leading_measure
 from phytolab.jobs.work import Work
@@ -24,7 +25,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     warnings = [*photos.notes, *([" ".join([*findings, "See `phytolab audit`."])] if findings else [])]
     if photos.skipped:
         warnings.insert(0, f"Skipped, because they cannot be read: {name_skipped(photos.skipped)}.")
-    for warning in [*warnings, *_dropped(parts), *_cautions(work.settings)]:
+    for warning in [*warnings, *_dropped(parts), *_cautions(work.settings), *_idle(work)]:
         if warning not in _said:  # once per sweep is enough
             _said.add(warning)
             terminal.warn(warning)
@@ -54,8 +55,18 @@ def _cautions(settings: Settings) -> Iterator[str]:
     for stages in (backbone.stages for backbone in model.backbones if model.pretrained and backbone.stages):
         if (count := inheriting_stages(stages)) < len(stages):
             yield f"Stage {count + 1} is larger than ImageNet's: from there on, weights start at random."
-    if isinstance(settings, TrainSettings) and model.views > 1 and not settings.augment.turns_over:
+    augment = settings.augment if isinstance(settings, TrainSettings) else None
+    if isinstance(augment, Augmentation) and model.views > 1 and not augment.turns_over:
         yield "Predictions average rotations that training never shows. If up matters, give model.views=1."
+
+
+def _idle(work: Work) -> Iterator[str]:
+    if isinstance(settings := work.settings, TrainSettings):
+        used = work.config["trainer"]
+        if settings.trainer.label_smoothing != used["label_smoothing"]:
+            yield f"trainer.label_smoothing is 0, since {settings.loss.name} does not take it from there."
+        if settings.trainer.class_balance != used["class_balance"]:
+            yield f"trainer.class_balance is 0, since {settings.loss.name} gives no value for each photo."
 
 
 def outcome(run: Run) -> str:

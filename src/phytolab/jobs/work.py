@@ -24,6 +24,7 @@ from phytolab.fusion.settings import FusionSettings
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
 from phytolab.training import hardware
+from phytolab.training.losses import idle_settings
 from phytolab.training.train import new_model, train
 
 DEMO_PHOTOS_PER_CLASS = 80
@@ -43,6 +44,8 @@ def prepare_train(config: dict[str, Any]) -> Work:
     parts = _split(settings)
     settle = partial(settings.trainer.auto_epochs.settle, photos=len(parts.photos.table))
     trainer = config["trainer"] | {"max_epochs": settle(settings.trainer.max_epochs)}
+    # The run's record claims no smoothing and no class weights that the loss did not get.
+    trainer |= dict.fromkeys(idle_settings(settings.loss, len(parts.photos.classes)), 0)
     config = config | {"trainer": trainer, "full_epochs": settle(settings.full_epochs)}
 
     def perform(run: Run, logger: Logger | None) -> None:

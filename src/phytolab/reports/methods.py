@@ -45,6 +45,14 @@ NOTHING_HELD_OUT = (
 BOOTSTRAP = "Intervals are 95 % bootstrap intervals over groups of photos."
 CORRECTED = "Intervals are 95 % t intervals over the folds, with the Nadeau-Bengio correction."
 MONITORS = {"val_loss": "loss", "val_accuracy": "accuracy", "val_macro_f1": "macro F1"}
+CROSS_ENTROPY = {"_target_": "torch.nn.CrossEntropyLoss"}
+PARTS = {
+    "torch.nn.CrossEntropyLoss": "cross-entropy",
+    "phytolab.training.losses.FocalLoss": "the focal loss",
+    "pytorch_lightning.callbacks.EarlyStopping": "early stopping",
+    "phytolab.training.callbacks.RecentAverage": "polynomial-decay weight averaging",
+}
+STEERING = ("gradient_clip", "accumulate", "limit_train", "max_steps", "max_time", "sync_batchnorm")
 FEATURES = {"fused": "combined handcrafted and deep"}
 FUSIONS = {"concat": "weighted concatenation", "anova": "ANOVA F weights", "sum": "a learned weighted sum"}
 CLASSIFIERS = {"svm": "RBF support vector machine", "dense": "dense network", "xgboost": "XGBoost model"}
@@ -185,16 +193,55 @@ def _training(configs: Sequence[Config]) -> str:
     def setting(section: str, key: str) -> str:
         return _listed(map(str, sorted(config[section][key] for config in configs)), "or")
 
+    def named(section: str) -> str:
+        names = sorted(config[section].get("_target_") or config[section]["name"] for config in configs)
+        return _listed(names, "or")
+
     epochs = setting("trainer", "max_epochs")
+    at_most = "up to " * any(map(_added, configs))
     return (
-        f"It was trained for {epochs} epoch{'s' * (epochs != '1')} with {setting('optimizer', 'name')} "
+        f"It was trained for {at_most}{epochs} epoch{'s' * (epochs != '1')} with {named('optimizer')} "
         f"(learning rate {setting('optimizer', 'lr')}{_head_rate(configs)}, "
-        f"schedule {setting('scheduler', 'name')}), batches of "
-        f"{setting('data', 'batch_size')} and {_either(configs, _augmentation)}. The loss was cross-entropy "
-        f"with label smoothing {setting('trainer', 'label_smoothing')} and "
-        f"{_either(configs, _class_weights)}. The epoch with the best validation "
-        f"{_either(configs, _monitor)} was kept, and calibrated by temperature scaling."
+        f"schedule {named('scheduler')}), batches of "
+        f"{setting('data', 'batch_size')} and {_either(configs, _augmentation)}. "
+        f"The loss was {_either(configs, _loss)}. "
+        + f"Training also used {_either(configs, _additions)}. "
+        * any(map(_added, configs))
+        + f"The epoch with the best validation {_either(configs, _monitor)} was kept, "
+        "and calibrated by temperature scaling."
     )
+
+
+def _loss(config: Config) -> str:
+    loss, smoothing = config.get("loss", CROSS_ENTROPY), config["trainer"]["label_smoothing"]
+    if loss["_target_"] not in PARTS and not smoothing and not config["trainer"]["class_balance"]:
+        return _part(loss)  # it may smooth and weigh by itself
+    smoothed = f"label smoothing {smoothing} and " if smoothing else ""
+    return f"{_part(loss)} with {smoothed}{_class_weights(config)}"
+
+
+def _added(config: Config) -> list[str]:
+    """The callbacks, and the arguments for Lightning that change what is learned."""
+    callbacks = config.get("callbacks") or {}
+    parts = [callbacks] if "_target_" in callbacks else filter(None, callbacks.values())
+    passed = [f"{key}={value}" for key, value in config["trainer"].items() if key.startswith(STEERING)]
+    return [*map(_part, parts), *passed]
+
+
+def _additions(config: Config) -> str:
+    return _listed(_added(config) or ["nothing more"], "and")
+
+
+def _part(node: Config) -> str:
+    if node["_target_"].startswith("builtins."):  # a list of objects
+        return node.get("_object_", "")
+    name = PARTS.get(node["_target_"], node["_target_"].removeprefix("__main__."))
+    plain = [
+        f"{key} {value}"
+        for key, value in node.items()
+        if key[0] != "_" and not isinstance(value, dict | list)
+    ]
+    return f"{name} ({', '.join(plain)})" if plain else name
 
 
 def _head_rate(configs: Sequence[Config]) -> str:
@@ -212,6 +259,8 @@ def _monitor(config: Config) -> str:
 
 
 def _augmentation(config: Config) -> str:
+    if "_target_" in config["augment"]:
+        return f"augmentation by {_part(config['augment'])}"
     changes = [name.partition("_")[0] for name, strength in config["augment"].items() if strength]
     return f"augmentation by {_listed(changes, 'and')}" if changes else "no augmentation"
 

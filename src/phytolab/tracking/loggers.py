@@ -15,7 +15,7 @@ from phytolab.factories import Factory
 from phytolab.runs import Run
 from phytolab.tracking.scores import final_scores
 from phytolab.tracking.wandb_runs import logging_to_wandb
-from phytolab.training.resuming import can_resume
+from phytolab.training.resuming import epochs_done
 
 
 def tracking(
@@ -41,7 +41,7 @@ def _logging_to(logger: Logger, run: Run) -> Iterator[Logger]:
     status = "failed"
     try:
         logger.log_hyperparams(run.config)
-        if can_resume(run) and (history := run.history) is not None:
+        if epochs_done(run) and (history := run.history) is not None:
             for row in history.to_dict("records"):
                 logger.log_metrics(row, step=row["epoch"])
         yield logger

@@ -17,7 +17,7 @@ from phytolab.data.cache import digest
 from phytolab.output import terminal
 from phytolab.runs import Run, holds_out, reported_scores
 from phytolab.tracking.scores import final_scores
-from phytolab.training.resuming import can_resume
+from phytolab.training.resuming import epochs_done
 
 CONNECT_SECONDS = 20
 UPLOAD_SECONDS = 300
@@ -38,7 +38,7 @@ _unreachable: set[str] = set()  # projects; a sweep waits for the server once an
 @contextmanager
 def logging_to_wandb(run: Run, settings: LoggerSettings, sweep: Path | None) -> Iterator[WandbLogger]:
     """Photos, their names, code and the console never go to W&B."""
-    status, resumed = run.status, can_resume(run)
+    status, resumed = run.status, epochs_done(run) > 0
     # A resumed job keeps its id, so that its curves carry on; one that starts afresh does not.
     run_id = (resumed and status.get("wandb_id")) or uuid.uuid4().hex[:12]
     # Kept in the status, so that a dashboard finds the runs of a sweep that has been moved.

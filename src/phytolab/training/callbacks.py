@@ -1,9 +1,11 @@
-"""The callbacks of every run: one records each epoch, and one keeps the best weights."""
+"""The callbacks that record each epoch and keep the best weights, and the one that averages weights."""
 
 import time
+from functools import partial
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import WeightAveraging
 from torch import Tensor
 
 from phytolab.training.classifier import Classifier
@@ -62,3 +64,19 @@ class BestEpoch(Callback):
     def _merit(self, scores: dict[str, float]) -> tuple[float, float]:
         """Accuracy on a small part often ties, and then the loss decides."""
         return 0 if self.monitor == "val_loss" else scores[self.monitor], -scores["val_loss"]
+
+
+class RecentAverage(WeightAveraging):
+    """Shamir and Zhang's polynomial-decay average, in which step t weighs about t to the `power`.
+
+    It suits a run of any length. A fixed decay, such as 0.999, would keep a short run near its first step.
+    """
+
+    def __init__(self, power: float = 8) -> None:
+        if power < 0:
+            raise ValueError("power is 0 or more")
+        super().__init__(avg_fn=partial(_moved, power=power))
+
+
+def _moved(average: Tensor, weights: Tensor, steps: Tensor, power: float) -> Tensor:
+    return average + (weights - average) * ((power + 1) / (steps + power + 1))

@@ -6,13 +6,15 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
-from torch.nn import CrossEntropyLoss, functional
+from torch.nn import functional
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torchmetrics import MeanMetric, MetricCollection, classification
 
 from phytolab.errors import UserError
 from phytolab.models.folding import learned_state
 from phytolab.models.network import Network
+from phytolab.training.losses import Criterion
+from phytolab.training.optimization import make_optimizer
 from phytolab.training.recipe import Recipe
 
 
@@ -25,14 +27,17 @@ class Classifier(LightningModule):
         super().__init__()
         self.network, self.recipe = network, recipe
         self.register_buffer("class_weights", class_weights(train_counts, recipe.trainer.class_balance))
-        self.photo_losses = CrossEntropyLoss(reduction="none", label_smoothing=recipe.trainer.label_smoothing)
+        self.criterion = Criterion(recipe.loss, len(train_counts), recipe.trainer.label_smoothing)
         self.train_loss, self.train_accuracy = MeanMetric(nan_strategy="disable"), MeanMetric()
         # Every process sees the whole validation part, so these are not summed across processes.
         self.val_loss = MeanMetric(nan_strategy="disable", sync_on_compute=False)
         self.val_metrics = validation_metrics(val_counts)
+        self._learning = list(learned_state(network))
 
     def learned_weights(self) -> dict[str, Tensor]:
-        return learned_state(self.network)
+        """With those that a callback has frozen since the start."""
+        state = self.network.state_dict()
+        return {key: state[key].cpu().clone() for key in self._learning} | learned_state(self.network)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Only what learns is taken from it, since another release may fold the frozen layers otherwise."""
@@ -48,15 +53,20 @@ class Classifier(LightningModule):
         pixels, labels = batch
         members = self.network.member_logits(pixels).float()
         # Weighted by photo: cross_entropy's class weights would also pull the smoothing toward rare classes.
-        losses = torch.stack([self.photo_losses(logits, labels) for logits in members])
-        loss = (losses * self.get_buffer("class_weights")[labels]).mean()
+        losses = torch.stack([self.criterion(logits, labels) for logits in members])
+        loss = (losses * self.get_buffer("class_weights")[labels] if losses.ndim > 1 else losses).mean()
         self.train_loss.update(loss.detach(), len(labels))
         self.train_accuracy.update((members.mean(dim=0).argmax(dim=1) == labels).float())
         means = {"train_loss": self.train_loss, "train_accuracy": self.train_accuracy}
         self.log_dict(means, on_step=False, on_epoch=True, logger=False)
         return loss
 
+    def on_train_batch_end(self, *_: Any) -> None:
+        if self.global_step == self.trainer.max_steps:  # or Lightning would end without validating
+            self.trainer.should_stop = True
+
     def validation_step(self, batch: tuple[Tensor, Tensor]) -> None:
+        """Plain cross-entropy whatever the training's loss, so that runs can be compared by it."""
         pixels, labels = batch
         logits = self.network(pixels).float()
         self.val_loss.update(functional.cross_entropy(logits, labels, reduction="none"))
@@ -67,20 +77,22 @@ class Classifier(LightningModule):
 
     def on_train_epoch_end(self) -> None:
         # Checked once an epoch: a loss that is not finite stays so, and a GPU need not wait at each step.
-        if not all(self.trainer.callback_metrics[name].isfinite() for name in ("train_loss", "val_loss")):
+        scores = self.trainer.callback_metrics
+        if not all(scores[name].isfinite() for name in ("train_loss", "val_loss") if name in scores):
             raise UserError(
                 f"The loss was not finite in epoch {self.current_epoch + 1}. "
-                f"Try an optimizer.lr below {self.recipe.optimizer.lr:g}."
+                "Try a lower optimizer.lr, or +trainer.gradient_clip_val=1."
             )
 
     def configure_optimizers(self) -> Any:
-        optimizer = self.recipe.optimizer.build(self.network, self.recipe.trainer.head_rate)
+        recipe = self.recipe
+        optimizer = make_optimizer(recipe.optimizer, self, self.network.head, recipe.trainer.head_rate)
         steps, epochs = int(self.trainer.estimated_stepping_batches), self.trainer.max_epochs or 1
-        scheduler = self.recipe.scheduler.build(optimizer, steps, epochs)
-        config: dict[str, Any] = {"scheduler": scheduler, "interval": "step"}
+        scheduler = recipe.scheduler.make(optimizer, steps, epochs)
+        config: dict[str, Any] = {"scheduler": scheduler, "interval": recipe.scheduler.interval}
         if isinstance(scheduler, ReduceLROnPlateau):
             # At the last batch: by the epoch it would step after the checkpoint, and a resume would miss it.
-            config |= {"monitor": "val_loss", "frequency": self.trainer.num_training_batches}
+            config.update(monitor="val_loss", interval="step", frequency=self.trainer.num_training_batches)
         return [optimizer], [config]
 
 

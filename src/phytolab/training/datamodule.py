@@ -1,7 +1,9 @@
 """Batches of cached pixels for Lightning, the same whatever the workers or a restart."""
 
 import math
+import random
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +11,13 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 from pytorch_lightning import LightningDataModule
+from pytorch_lightning.utilities.seed import isolate_rng
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from phytolab.data.parts import Parts
 from phytolab.data.transforms import Augmentation, Augmenter
+from phytolab.factories import Factory
 from phytolab.training import hardware
 from phytolab.training.recipe import Recipe
 
@@ -28,7 +32,7 @@ class PhotoDataset(Dataset):
         parts: Parts,
         part: pd.DataFrame,
         enlargement: Augmentation,
-        augmentation: Augmentation | None = None,
+        augmentation: Augmentation | Factory | None = None,
         seed: int = 0,
     ) -> None:
         self.pixels, self.split_seed, self.seed = parts.photos.pixels, parts.plan.seed, seed
@@ -44,14 +48,24 @@ class PhotoDataset(Dataset):
     def __getitem__(self, request: Request) -> tuple[Tensor, Tensor]:
         epoch, places = request
         batch = self.pixels.take(self.rows[places])
-        for picture, row, copy in zip(
-            batch, self.rows[places].tolist(), self.copies[places].tolist(), strict=True
-        ):
-            if copy:
-                picture[:] = self.enlarge(picture, self.split_seed, row, copy)
-            if self.augment:
-                picture[:] = self.augment(picture, self.seed, epoch, row, copy)
+        rows, copies = self.rows[places].tolist(), self.copies[places].tolist()
+        with _seeded(self.seed, epoch, rows[0], copies[0]):
+            for picture, row, copy in zip(batch, rows, copies, strict=True):
+                if copy:
+                    picture[:] = self.enlarge(picture, self.split_seed, row, copy)
+                if self.augment:
+                    picture[:] = self.augment(picture, self.seed, epoch, row, copy)
         return torch.from_numpy(batch), torch.from_numpy(self.labels[places])
+
+
+@contextmanager
+def _seeded(*seed: int) -> Iterator[None]:
+    """A user's own transform may draw from the global generators, and not from albumentations'."""
+    number = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    with isolate_rng(include_cuda=False):
+        for start in (random.seed, np.random.seed, torch.default_generator.manual_seed):
+            start(number)
+        yield
 
 
 @dataclass(frozen=True)
@@ -77,8 +91,9 @@ class ShuffledBatches:
 
 
 class PhotoDataModule(LightningDataModule):
-    def __init__(self, parts: Parts, recipe: Recipe) -> None:
+    def __init__(self, parts: Parts, recipe: Recipe, first_epoch: int = 0) -> None:
         super().__init__()
+        self.first_epoch = first_epoch  # on a resume, workers start before Lightning restores its own count
         self.batch_size, self.seed, self.workers = (
             recipe.batch_size,
             recipe.seed,
@@ -94,7 +109,7 @@ class PhotoDataModule(LightningDataModule):
             len(self.training),
             self.batch_size,
             self.seed,
-            lambda: trainer.current_epoch,
+            lambda: max(trainer.current_epoch, self.first_epoch),
             trainer.global_rank,
             trainer.world_size,
         )

@@ -17,18 +17,18 @@ from phytolab.training.callbacks import History
 FORMAT = 3
 
 
-def can_resume(run: Run) -> bool:
+def epochs_done(run: Run) -> int:
     """An unreadable last.ckpt is removed. Training starts again, and its seed gives the same result."""
     if not run.last_checkpoint.exists():
-        return False
+        return 0
     try:
         stored = read_tensors(run.last_checkpoint)
     except UserError:
         terminal.warn(f"{run.last_checkpoint} cannot be read, so training starts again from the first epoch.")
         run.last_checkpoint.unlink()
-        return False
+        return 0
     files.require_format(stored.get("format"), FORMAT, f"The checkpoint {run.last_checkpoint}")
-    return True
+    return stored["epoch"] + 1
 
 
 class LastCheckpoint(Checkpoint):

@@ -7,16 +7,15 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import torch
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 from torch.multiprocessing.spawn import ProcessException
 
 from phytolab.data.parts import Parts
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.target import Target
-from phytolab.errors import UserError, cause_of
+from phytolab.errors import UserError, cause_of, is_foreseen
 from phytolab.evaluation.results import write_results
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
@@ -24,14 +23,20 @@ from phytolab.models.checkpoint import Model
 from phytolab.models.description import Description
 from phytolab.models.folding import for_inference, with_frozen_norms_folded
 from phytolab.models.network import INFERENCE_BATCH, infer
-from phytolab.output import terminal
 from phytolab.runs import Run
 from phytolab.training import hardware
 from phytolab.training.callbacks import BestEpoch, History
 from phytolab.training.classifier import Classifier
 from phytolab.training.datamodule import PhotoDataModule, PhotoDataset, in_order
-from phytolab.training.recipe import Recipe, TrainerSettings
-from phytolab.training.resuming import AtomicCheckpointIO, LastCheckpoint, can_resume
+from phytolab.training.recipe import Recipe
+from phytolab.training.resuming import AtomicCheckpointIO, LastCheckpoint, epochs_done
+from phytolab.training.trainer import make_callbacks, make_trainer
+
+# These libraries read some of their arguments only in a step.
+_READERS = {
+    "torch.optim.": "torch refuses the `optimizer.` or `scheduler.` settings",
+    "pytorch_lightning.": "Lightning refuses the `trainer.` or `callbacks.` settings",
+}
 
 
 def new_model(
@@ -53,20 +58,21 @@ def train(
     """`callbacks` join the recipe's."""
     settings = recipe.trainer
     best, history = BestEpoch("val_accuracy" if parts.validates_on_held_out else settings.monitor), History()
-    data = PhotoDataModule(parts, recipe)
+    data = PhotoDataModule(parts, recipe, epochs_done(run))
     learner = with_frozen_norms_folded(model.network)
     learner.views = 1  # enough to tell one epoch from another
     classifier = Classifier(learner, data.training.class_counts, data.validation.class_counts, recipe)
     epochs = settings.auto_epochs.settle(settings.max_epochs, len(parts.photos.table))
+    hooks = [best, *make_callbacks(recipe.callbacks), *callbacks, history, LastCheckpoint(run, history)]
     with _explaining(recipe):
-        trainer = _trainer(
-            run, settings, epochs, logger, [best, *callbacks, history, LastCheckpoint(run, history)]
-        )
-        trainer.fit(classifier, data, ckpt_path=run.last_checkpoint if can_resume(run) else None)
+        trainer = make_trainer(run.folder, settings, epochs, logger, hooks)
+        trainer.fit(classifier, data, ckpt_path=run.last_checkpoint if data.first_epoch else None)
     if settings.devices > 1:  # only the file knows what happened in the other processes
         states = AtomicCheckpointIO().load_checkpoint(run.last_checkpoint)["callbacks"]
         for callback in (best, history):
             callback.load_state_dict(states[callback.state_key])
+    if not best.epoch:
+        raise UserError("Training ended before any epoch was validated. Check `trainer.` and `callbacks`.")
 
     network = model.network.to(hardware.accelerator(settings))
     network.load_state_dict(network.state_dict() | best.weights)
@@ -86,42 +92,20 @@ def train(
     run.write_table("history", pd.DataFrame(history.rows))
 
 
-def _trainer(
-    run: Run, settings: TrainerSettings, epochs: int, logger: Logger | None, callbacks: list[Callback]
-) -> Trainer:
-    accelerator = hardware.accelerator(settings)
-    return Trainer(
-        accelerator=accelerator,
-        devices=settings.devices,
-        strategy=hardware.strategy(settings),
-        precision=hardware.precision(settings),
-        deterministic=None if accelerator == "cpu" else "warn",  # a CPU's kernels already are
-        max_epochs=epochs,
-        logger=logger or False,
-        callbacks=callbacks,
-        # The plain environment: under Slurm, requeueing is the launcher's job and not Lightning's.
-        plugins=[AtomicCheckpointIO(), LightningEnvironment()],
-        default_root_dir=run.folder,
-        enable_model_summary=False,
-        enable_progress_bar=terminal.console.is_terminal,
-        num_sanity_val_steps=0,
-        use_distributed_sampler=False,
-    )
-
-
 @contextmanager
 def _explaining(recipe: Recipe) -> Iterator[None]:
     """What a setting causes is told in a line. Any other error keeps its traceback."""
     try:
         yield
     except MisconfigurationException as error:
-        raise UserError(f"Check the `trainer.` settings: {' '.join(str(error).split())}") from error
+        raise UserError(f"Lightning refuses the settings: {' '.join(str(error).split())}") from error
     except ProcessException as error:
         raise UserError(cause_of(error)) from error
-    except (ArithmeticError, AssertionError, TypeError, ValueError) as error:
+    except (ArithmeticError, AssertionError, LookupError, RuntimeError, TypeError, ValueError) as error:
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        if frame.f_globals["__name__"].startswith("torch.optim."):  # it reads some arguments only in a step
-            raise UserError(f"torch refuses the `optimizer.` or `scheduler.` settings: {error}") from error
+        for package, refusal in _READERS.items():
+            if frame.f_globals.get("__name__", "").startswith(package) and not is_foreseen(error):
+                raise UserError(f"{refusal}: {error}") from error
         if isinstance(error, ValueError) and recipe.batch_size == 1:  # batch norm needs two values
             raise UserError(f"{error}. Raise data.batch_size or data.size.") from error
         raise

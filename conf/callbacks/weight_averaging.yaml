@@ -1,0 +1,3 @@
+weight_averaging:
+  _target_: phytolab.training.callbacks.RecentAverage
+  power: 8

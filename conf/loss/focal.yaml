@@ -1,0 +1,2 @@
+_target_: phytolab.training.losses.FocalLoss
+gamma: 2
