@@ -6,6 +6,7 @@ defaults:
 data:
   root: null
   labels: null
+  label_from: auto
   columns: {path: null, label: null, group: null, fold: null, split: null}
   size: ${model.recipe.size}
 

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
+from phytolab.data.index.source import LabelFrom, Source
 from phytolab.errors import UserError
 
 if TYPE_CHECKING:
-    from phytolab.data.index.source import Source
     from phytolab.deploy.export import Precision
     from phytolab.reports.summary import Summary
 
 Place = str | os.PathLike[str]
+Tables = Place | Sequence[Place] | None
 
 
 def train(
@@ -47,12 +48,17 @@ def fuse(
 
 
 def audit(
-    photos: Place, *, out: Place, labels: Place | None = None, columns: Mapping[str, str] | None = None
+    photos: Place,
+    *,
+    out: Place,
+    labels: Tables = (),
+    columns: Mapping[str, str] | None = None,
+    label_from: LabelFrom = "auto",
 ) -> Path:
     """Look for copies, leaks and shortcuts in a set of photos. Returns the page."""
     from phytolab.reports.audit import audit
 
-    return audit(_source(photos, labels, columns), Path(out))
+    return audit(_source(photos, labels, columns, label_from), Path(out))
 
 
 def report(
@@ -92,13 +98,14 @@ def evaluate(
     photos: Place,
     *,
     out: Place,
-    labels: Place | None = None,
+    labels: Tables = (),
     columns: Mapping[str, str] | None = None,
+    label_from: LabelFrom = "auto",
 ) -> dict[str, Any]:
     """Score a model on other labelled photos. Returns what it writes to metrics.json."""
     from phytolab.deploy.evaluate import evaluate
 
-    return evaluate(Path(model), _source(photos, labels, columns), Path(out))
+    return evaluate(Path(model), _source(photos, labels, columns, label_from), Path(out))
 
 
 def _launch(
@@ -125,10 +132,11 @@ def _launch(
     return folder
 
 
-def _source(photos: Place, labels: Place | None, columns: Mapping[str, str] | None) -> "Source":
-    from phytolab.data.index.source import Source
-
-    return Source.of({"root": photos, "labels": labels, "columns": columns})
+def _source(
+    photos: Place, labels: Tables, columns: Mapping[str, str] | None, label_from: LabelFrom
+) -> Source:
+    data = {"root": photos, "labels": labels, "columns": columns, "label_from": label_from}
+    return Source.of(data, flags=True)
 
 
 def _path(place: Place | None) -> Path | None:

@@ -4,15 +4,15 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
 from phytolab import api
-from phytolab.errors import UserError, cause_of, is_foreseen
+from phytolab.data.index.source import LabelFrom
+from phytolab.errors import cause_of, is_foreseen
 
 app = App(
     name="phytolab",
@@ -27,7 +27,10 @@ TrustCode = Annotated[bool, Parameter(help="With --again, import the code that t
 ConfigDir = Annotated[Path | None, Parameter(help="A folder with config groups of your own.")]
 Show = Annotated[bool, Parameter(name=["--show-config"], help="Print the resolved config, and run nothing.")]
 Overrides = Annotated[str, Parameter(name="KEY=VALUE", help="Settings, such as data.root=PHOTOS.")]
-Labels = Annotated[Path | None, Parameter(help="A table of labels, if the folders do not give them.")]
+Labels = Annotated[tuple[Path, ...], Parameter(help="A table of labels. Repeat it for one table per part.")]
+From = Annotated[
+    LabelFrom, Parameter(help="Where the labels stand, if the photos can be read in more than one way.")
+]
 Column = Annotated[
     tuple[str, ...], Parameter(help="Settles a table's column: path=, label=, group=, fold= or split=HEADER.")
 ]
@@ -71,18 +74,25 @@ def fuse(
 
 
 @app.command(sort_key=3)
-def audit(photos: Path, /, *, out: Path = Path("audit"), labels: Labels = None, column: Column = ()) -> None:
+def audit(
+    photos: Path,
+    /,
+    *,
+    out: Path = Path("audit"),
+    labels: Labels = (),
+    column: Column = (),
+    label_from: From = "auto",
+) -> None:
     """Look for copies, leaks and shortcuts in a set of photos.
 
     Parameters
     ----------
     photos
-        The folder of photos.
+        The folder of photos, or a zip or tar archive.
     out
         The folder for audit.html and images.csv.
     """
-    with _table_keys_as_flags():
-        api.audit(photos, out=out, labels=labels, columns=_columns(column))
+    api.audit(photos, out=out, labels=labels, columns=_columns(column), label_from=label_from)
 
 
 @app.command(sort_key=4)
@@ -156,7 +166,16 @@ def predict(model: Path, /, *photos: Path, out: Path | None = None) -> None:
 
 
 @app.command(sort_key=7)
-def evaluate(model: Path, photos: Path, /, *, out: Path, labels: Labels = None, column: Column = ()) -> None:
+def evaluate(
+    model: Path,
+    photos: Path,
+    /,
+    *,
+    out: Path,
+    labels: Labels = (),
+    column: Column = (),
+    label_from: From = "auto",
+) -> None:
     """Score a model on other labelled photos.
 
     Parameters
@@ -164,12 +183,11 @@ def evaluate(model: Path, photos: Path, /, *, out: Path, labels: Labels = None, 
     model
         A run or a bundle.
     photos
-        The folder of photos.
+        The folder of photos, or a zip or tar archive.
     out
         The folder for the scores and the predictions.
     """
-    with _table_keys_as_flags():
-        api.evaluate(model, photos, out=out, labels=labels, columns=_columns(column))
+    api.evaluate(model, photos, out=out, labels=labels, columns=_columns(column), label_from=label_from)
 
 
 @app.command(sort_key=8)
@@ -218,17 +236,6 @@ def _restart_if_ascii() -> None:
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         os.environ["PYTHONUTF8"] = "1"  # for the workers too
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-
-
-@contextmanager
-def _table_keys_as_flags() -> Iterator[None]:
-    """The indexer's messages name config keys, and the verbs without Hydra take flags in their place."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(
-            str(error).replace("data.columns.", "--column ").replace("data.labels=", "--labels ")
-        ) from None
 
 
 def _columns(pairs: Sequence[str]) -> dict[str, str]:

@@ -109,7 +109,7 @@ def test_other_columns_are_passed_over_and_named(read, content, unused):
 
 
 def test_two_readings_name_the_key_that_settles_them(read):
-    content = table("photo,crop,Disease name", "Train_{n},c{odd},{label}")
+    content = table("photo,crop,Disease name", "Train_{n},{{}},{label}").format("bean", "bean", "pea", "pea")
     with pytest.raises(UserError, match=r"data\.columns\.label=crop or data\.columns\.label=3"):
         read(content)
     assert read(content, label="3").entries == read(content, label="disease_name").entries == CLEAN
@@ -208,8 +208,7 @@ def test_accents_match_however_they_are_composed(read):
         ),
         ("path,label\nTrain_0,rust\nTrain_1,blight, early\n", "line 3 has more cells than the header"),
         ('path,label\nTrain_0,a\nTrain_1,"b\nTrain_2,c\n', "line 3.*quotation marks"),
-        ("path,label\nTrain_0,mildiú\n".encode("cp1252"), "not UTF-8"),
-        ("path,label\nTrain_0,a\n".encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)), "is not text"),
         ("path,label\nIMG_0,a\n", r"No row .* names a photo.*IMG_0.*Train_0"),
         ("path,label\nTrain_0,\n", "has no labels"),
         ("", "empty"),
@@ -239,7 +238,7 @@ def test_numbers_in_a_workbook_read_as_they_are_shown(read):
     assert listing.entries == (Entry("007.jpg", "2"), Entry("8.jpg", "01"))
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.xls", "Save it as CSV"), ("a.xlsx", "as a workbook")])
+@pytest.mark.parametrize(("name", "message"), [("a.json", "Save it as CSV"), ("a.xlsx", "as a workbook")])
 def test_other_files_say_how_to_save_the_table(read, name, message):
     with pytest.raises(UserError, match=message):
         read(b"\xd0\xcf\x11\xe0", name=name)

@@ -110,10 +110,8 @@ def test_one_class_is_not_taken_for_a_wrapper(tmp_path):
 
 
 def test_classes_that_all_hold_the_same_folders_are_queried(tmp_path):
-    listing = index(make(tmp_path, "colour/a/1.jpg", "colour/b/1.jpg", "grey/a/1.jpg", "grey/b/1.jpg"))
-    assert listing.notes[0].startswith(
-        "Took colour, grey as the classes, though each holds the folders a, b."
-    )
+    listing = index(make(tmp_path, "rust/a/1.jpg", "rust/b/1.jpg", "scab/a/1.jpg", "scab/b/1.jpg"))
+    assert listing.notes[0].startswith("Took rust, scab as the classes, though each holds the folders a, b.")
 
 
 def test_an_empty_class_is_named(tmp_path):

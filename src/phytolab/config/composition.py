@@ -135,10 +135,14 @@ def resolve(config: DictConfig) -> dict[str, Any]:
         plain["fold"] = None
     for key in keys_that_mean(PATH):
         if (path := value_at(plain, key)) is not None:
-            plain = with_value(plain, key, str(Path(str(path)).resolve()))
+            plain = with_value(plain, key, _absolute(path))
     if plain["data"]["root"] and plain["data"]["name"] == "demo":
         plain["data"]["name"] = Path(plain["data"]["root"]).name
     return pinned(plain)
+
+
+def _absolute(path: object) -> object:
+    return list(map(_absolute, path)) if isinstance(path, list) else str(Path(str(path)).resolve())
 
 
 def _no_such_choice(group: str, value: str, options: list[str]) -> str:

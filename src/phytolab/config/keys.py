@@ -49,8 +49,12 @@ SHARED = (
     Key("data.name", PHOTOS | NO_RESULT | TEXT, "What the run calls the photos; for `data.root`, its name"),
     Key("data.published", PHOTOS | NO_RESULT,
         "Where a public set is to be had, for the error that asks for `data.root`"),
-    Key("data.root", PHOTOS | PATH, "The [folder of photos](data.md)"),
-    Key("data.labels", PHOTOS | PATH, "A label table, if the folders do not give the labels"),
+    Key("data.root", PHOTOS | PATH, "The [folder of photos](data.md), or a zip or tar archive of it"),
+    Key("data.labels", PHOTOS | PATH,
+        "A label table, or several as `[train.csv,test.csv]`. Those among the photos are found without it"),
+    Key("data.label_from", PHOTOS,
+        "Also `top_folder`, `subfolder`, `both_folders`, `file_name` or `combinations`: see "
+        "[other labels](data.md#other-places-for-the-label)", neutral="auto"),
     Key("data.columns", PHOTOS | TEXT,
         "The table's headers, where they cannot be worked out: `.path`, `.label`, `.group`, `.fold` and "
         "`.split`"),

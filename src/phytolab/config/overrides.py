@@ -30,11 +30,17 @@ def for_hydra(override: str, multirun: bool = False) -> str:
         raise UserError(f"{key}= needs a value.")
     if value[0] == value[-1] and value[0] in "'\"" and not Path(value).exists():
         return override  # quoted for Hydra already, which is also how to sweep over paths
+    if key_of(override) == "data.labels" and value[0] + value[-1] == "[]" and not Path(value).exists():
+        return override if value[1] in "'\"]" else f"{key}=[{_paths(value[1:-1])}]"
     if means(key_of(override), PATH):
         return f"{key}={quoted(str(as_path(value)))}"
     if value[0] + value[-1] == "{}":
         return override  # a whole section: data.columns={label:disease}
     return f"{key}={','.join(map(quoted, value.split(',') if multirun else [value]))}"
+
+
+def _paths(typed: str) -> str:
+    return ",".join(quoted(str(as_path(path.strip()))) for path in typed.split(","))
 
 
 def as_path(typed: str) -> Path:

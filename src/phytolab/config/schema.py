@@ -21,7 +21,7 @@ from phytolab.config.parts import (
     torch_part,
 )
 from phytolab.config.trees import value_at, without
-from phytolab.data.index.source import Columns
+from phytolab.data.index.source import Columns, LabelFrom
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splits import Protocol, SplitPlan
 from phytolab.data.transforms import Augmentation
@@ -41,7 +41,8 @@ class DataSettings(Record):
     name: str
     published: str | None
     root: Path | None
-    labels: Path | None
+    labels: Path | tuple[Path, ...] | None
+    label_from: LabelFrom
     columns: Columns
     size: Side | tuple[Side, Side]
 

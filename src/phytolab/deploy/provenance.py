@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from phytolab.data.cache import digest
+from phytolab.data.index.archives import photo_folder
 from phytolab.data.index.source import Source
 from phytolab.data.parts import Parts
 from phytolab.data.photo_set import survey_photos
@@ -26,7 +27,7 @@ def photo_marks(parts: Parts) -> dict[str, str]:
 
 def locate_photos(run: Run, moved_to: Path | None = None) -> Path:
     """The folder that holds the run's photos, byte for byte, or an error that says why it does not."""
-    root, paths = moved_to or run.root, sorted(set(run.split["path"]))
+    root, paths = photo_folder(moved_to or run.root), sorted(set(run.split["path"]))
     if missing := next((path for path in paths if not (root / path).is_file()), None):
         raise UserError(
             f"The run's photo {root / missing} is missing. If the photos have moved, "

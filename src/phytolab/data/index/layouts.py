@@ -2,37 +2,58 @@
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from phytolab.data.index.class_folders import read_folders
-from phytolab.data.index.label_tables import read_table
+from phytolab.data.index.annotations import find_boxes
+from phytolab.data.index.archives import ARCHIVE_SUFFIXES, photo_folder
+from phytolab.data.index.class_folders import Folder, Sorting, read_folders
+from phytolab.data.index.file_names import label_in_name, read_file_names
+from phytolab.data.index.label_tables import read_tables
 from phytolab.data.index.listing import PARTS, Entry, Listing, Part, class_key, some, tidy
+from phytolab.data.index.masks import find_masks
+from phytolab.data.index.sheets import TABLE_SUFFIXES
 from phytolab.data.index.source import Columns, Source
-from phytolab.data.index.walk import photos_under
+from phytolab.data.index.table_search import as_key, find_tables, table_passed_over, tables_of_parts
+from phytolab.data.index.versions import other_versions
+from phytolab.data.index.walk import Files, files_under
 from phytolab.errors import UserError
+from phytolab.output.wording import counted
 
 MAX_CLASSES = 2_000
 
 
 def index(source: Source) -> Listing:
-    """List the photos under `root`, labelled by the table `labels` or else by their folders."""
-    root, labels, columns = source.root, next(iter(source.labels), None), source.columns
-    if not root.is_dir():
-        problem = (
-            "is a file, not a folder; if it is an archive, unpack it" if root.exists() else "does not exist"
-        )
-        raise UserError(f"{root} {problem}. Name the folder that holds the photos.")
-    if labels is None and columns != Columns():
-        raise UserError("Columns are named, but no label table is. Add data.labels=TABLE.")
-    paths = photos_under(root)
-    if not paths:
-        raise UserError(
-            f"There are no photos under {root}. Name a folder with one subfolder of photos per class."
-        )
-    for path in paths:
-        _require_text(root, path)
-    found = read_folders(root, paths) if labels is None else read_table(root, paths, labels, columns)
+    """List a set's photos, labelled by its tables, its folders or its file names."""
+    if not source.root.exists():
+        raise UserError(f"{source.root} does not exist. Name the folder that holds the photos.")
+    folder = photo_folder(source.root)
+
+    # An archive stands for its folder, in a table's path and in every message.
+    def inside(table: Path) -> Path:
+        return folder / table.relative_to(source.root) if table.is_relative_to(source.root) else table
+
+    def shown(text: str) -> str:
+        return source.in_own_words(text.replace(str(folder), str(source.root)))
+
+    try:
+        listing = _index(replace(source, root=folder, labels=tuple(map(inside, source.labels))))
+    except UserError as error:
+        raise UserError(shown(str(error))) from None
+    return replace(listing, notes=tuple(map(shown, listing.notes)))
+
+
+def _index(source: Source) -> Listing:
+    root, files = source.root, _files(source.root)
+    asides = dict(_asides(files))
+    found = _read(source, files, {path for paths in asides.values() for path in paths})
+    taken = {entry.path for entry in found.entries}
+    left_out = [
+        f"Left out {counted(len(paths), 'file')}, {what}: {some(paths, 3)}."
+        for what, aside in asides.items()
+        if (paths := sorted(aside - taken))
+    ]
     entries, assumed = _settled(found.entries)
     entries, merged = _one_spelling(entries)
     classes = len({entry.label for entry in entries})
@@ -42,8 +63,91 @@ def index(source: Source) -> Listing:
             "Check that the folders, or data.columns.label, name classes and not single plants."
         )
     return Listing(
-        root, tuple(sorted(entries, key=lambda entry: entry.path)), (*found.notes, *assumed, *merged)
+        root,
+        tuple(sorted(entries, key=lambda entry: entry.path)),
+        (*left_out, *found.notes, *assumed, *merged),
     )
+
+
+def _files(root: Path) -> Files:
+    files = files_under(root)
+    if not files.photos:
+        archive = next(
+            (root / path for path in files.others if path.lower().endswith(ARCHIVE_SUFFIXES)), None
+        )
+        advice = (
+            f"the archive itself, {archive}" if archive else "a folder with one subfolder of photos per class"
+        )
+        raise UserError(f"There are no photos under {root}. Name {advice}.")
+    for path in files.photos:
+        _require_text(root, path)
+    return files
+
+
+def _asides(files: Files) -> Iterator[tuple[str, set[str]]]:
+    """Pictures that are not photos of their own, by what they are."""
+    masks = find_masks(files.root, files.photos)
+    yield "as masks", masks
+    photos = Folder("", [path for path in files.photos if path not in masks])
+    for original, others in other_versions(files.root, photos):
+        what = f"as other versions of {original.prefix} (in {some([other.prefix for other in others])})"
+        yield what, {path for other in others for path in other.photos}
+
+
+def _read(source: Source, files: Files, aside: set[str]) -> Listing:
+    """Named tables go first. Then class folders, unless tables give a split that the folders lack."""
+    wants_table = bool(source.labels) or source.columns != Columns() or source.label_from == "combinations"
+    if wants_table and source.label_from not in ("auto", "combinations"):
+        raise UserError(
+            f"data.label_from={source.label_from} reads no table. Leave out the one or the other."
+        )
+    if source.labels:
+        return read_tables(source, files.photos, aside)
+    kept = replace(files, photos=[path for path in files.photos if path not in aside])
+    if source.label_from == "file_name":
+        return read_file_names(files.root, kept.photos)
+    sorting = Sorting.of(kept)
+    if source.label_from != "auto" and not wants_table:
+        return read_folders(sorting, source.label_from, aside)
+
+    sorted_by_class = len(sorting.classes) > 1 and not wants_table
+    if not (sorted_by_class and sorting.is_split) and (
+        tables := (tables_of_parts if sorted_by_class else find_tables)(kept)
+    ):
+        listing = read_tables(replace(source, labels=tables), files.photos, aside, found=True)
+        names = some([table.relative_to(files.root).as_posix() for table in tables])
+        return replace(listing, notes=(f"Took the labels from {names}.", *listing.notes))
+    if wants_table:
+        raise UserError(
+            f"These settings need a label table, and {files.root} has none. Add data.labels=TABLE"
+        )
+    if not sorted_by_class:
+        _require_one_class(kept, sorting.classes)
+    listing = read_folders(sorting, "auto", aside)
+    if table := table_passed_over(kept):
+        note = f"Took the labels from the folders. To follow the table beside them, add {as_key(table)}"
+        return replace(listing, notes=(*listing.notes, note))
+    return listing
+
+
+def _require_one_class(files: Files, classes: list[str]) -> None:
+    """One class is enough for `evaluate`. For any other set without labels, say what it is, or the way on."""
+    if boxes := find_boxes(files):
+        raise UserError(
+            f"{files.root} is an object detection set: {boxes[1]} holds {boxes[0]} boxes or outlines, and "
+            "phytolab classifies whole photos.\nCut each box out into a folder of its class, or list one "
+            "label for each photo in a table: data.labels=TABLE"
+        )
+    if classes:
+        return
+    tables = [files.root / path for path in files.others if path.lower().endswith(TABLE_SUFFIXES)]
+    message = (
+        f"The photos under {files.root} are not in class folders. Put each class in a folder of its own, "
+        f"or name a label table: {as_key(tables[0]) if len(tables) == 1 else 'data.labels=TABLE'}"
+    )
+    if len(names := sorted(set(map(label_in_name, files.photos)) - {""})) > 1:
+        message += f"\nIf the file names give the classes ({some(names)}), add data.label_from=file_name"
+    raise UserError(message)
 
 
 def _require_text(root: Path, path: str) -> None:

@@ -1,15 +1,24 @@
 """What the indexer returns, and the rules for names that folders and label tables share."""
 
+import math
+import posixpath
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 Part = Literal["train", "val", "test"]
 PARTS: tuple[Part, ...] = ("train", "val", "test")
+
+# Words for a folder that merely holds photos.
+CONTAINERS = frozenset(
+    {"image", "images", "img", "imgs", "photo", "photos", "pictures", "jpeg", "jpg", "jpegimages", "dcim"}
+    | {"data", "dataset", "set", "batch", "part", "obj"}
+)
 
 _PART_NAMES: dict[Part, str] = {
     "train": "train|training",
@@ -48,6 +57,7 @@ def class_key(name: str) -> str:
     return tidy(unicodedata.normalize("NFKC", name).replace("_", " ").casefold())
 
 
+@lru_cache(maxsize=2**12)
 def part_named(name: str) -> Part | None:
     """The part of a split that a name such as `Valid` or `test_set` stands for."""
     key = class_key(name.replace("-", " "))
@@ -57,6 +67,12 @@ def part_named(name: str) -> Part | None:
     return None
 
 
+def part_among_words(name: str) -> Part | None:
+    """The part that a name such as `labels_test` or `train_subset0` speaks of. `train_val` trains."""
+    parts = {part_named(word) for word in words_of(name).replace("trainval", "train").split()} - {None}
+    return "train" if parts == {"train", "val"} else parts.pop() if len(parts) == 1 else None
+
+
 def name_parts(names: Iterable[str]) -> dict[str, Part]:
     """The part of each name that has one. Beside a training part alone, any one other name is held out."""
     found = {name: part_named(name) for name in names}
@@ -64,6 +80,20 @@ def name_parts(names: Iterable[str]) -> dict[str, Part]:
     if set(found.values()) == {"train", None} and len(unknown) == 1:
         return {name: part or "test" for name, part in found.items()}
     return {name: part for name, part in found.items() if part}
+
+
+def words_of(name: str) -> str:
+    """The words of a name, in lower case and without its numbers: `trainLabels_v2` is `train labels v`."""
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name)).casefold()))
+
+
+def stem_of(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0].casefold()
+
+
+def spread(names: Sequence[str], count: int) -> Sequence[str]:
+    """At most `count` of the names, evenly spaced."""
+    return names[:: math.ceil(len(names) / count) or 1]
 
 
 def some(names: Collection[str], shown: int = 5) -> str:

@@ -2,13 +2,14 @@
 
 import csv
 import io
-import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+from charset_normalizer import from_bytes
 
 from phytolab.data.index.listing import some
 from phytolab.errors import UserError
@@ -16,11 +17,15 @@ from phytolab.output.files import from_cell
 
 MAX_TABLE_BYTES = 100_000_000
 MAX_CELLS = 20_000_000
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
+# A few short cells cannot tell one code page from the next: left free, the library reads feijão as feijăo.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t| "
 _SAMPLE_CHARACTERS = 50_000
-_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".parquet", ".xml", ".zip", ".gz")
+_OTHER_FORMATS = (".numbers", ".json", ".jsonl", ".parquet", ".xml", ".zip", ".gz")
+
+_Sheets = Iterator[tuple[str, Iterator[list[str]]]]  # each title, and its rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +48,19 @@ def read_rows(table: Path, names_photo: Callable[[str], bool]) -> list[Row]:
     suffix = table.suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise UserError(f"{table}: a label table cannot be a {suffix} file. Save it as CSV or .xlsx.")
-    return (_read_workbook if suffix in (".xlsx", ".xlsm") else _read_text)(table, names_photo)
+    return (_read_workbook if suffix in _WORKBOOKS else _read_text)(table, names_photo)
 
 
 def _read_text(table: Path, names_photo: Callable[[str], bool]) -> list[Row]:
     try:
-        text = table.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{table} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
+        match = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     except OSError as error:
         raise UserError(f"{table} cannot be read ({error.strerror}). Make it readable.") from error
-
+    if match is None:
+        raise UserError(
+            f"{table} is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8' or as .xlsx."
+        )
+    text = str(match)
     return list(_rows(table, _records(table, text, _separator(text[:_SAMPLE_CHARACTERS], names_photo))))
 
 
@@ -61,7 +68,7 @@ def _separator(sample: str, names_photo: Callable[[str], bool]) -> str:
     """The one that cuts out the most photo names. csv.Sniffer is misled by title rows and decimal commas."""
 
     def fit(separator: str) -> tuple[int, int]:
-        records = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+        records = csv.reader(io.StringIO(sample, None), delimiter=separator, skipinitialspace=True)
         rows = [cells for cells in records if len(cells) > 1]
         naming = sum(any(names_photo(from_cell(cell)) for cell in cells) for cells in rows)
         return naming, max(Counter(map(len, rows)).values(), default=0)
@@ -70,7 +77,7 @@ def _separator(sample: str, names_photo: Callable[[str], bool]) -> str:
 
 
 def _records(table: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -81,15 +88,13 @@ def _records(table: Path, text: str, separator: str) -> Iterator[tuple[int, list
 
 
 def _read_workbook(table: Path, names_photo: Callable[[str], bool]) -> list[Row]:
-    import openpyxl
-
     try:
         with table.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {sheet.title: list(_rows(table, _sheet_records(sheet))) for sheet in book.worksheets}
-    except UserError:
+            found = _WORKBOOKS[table.suffix.lower()](file)
+            sheets = {title: list(_rows(table, enumerate(cells, start=1))) for title, cells in found}
+    except (UserError, ModuleNotFoundError):
         raise
-    except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
+    except Exception as error:  # zipfile, the XML parser and both readers each have their own
         raise UserError(
             f"{table} cannot be read as a workbook ({error}). Save it again as .xlsx or CSV."
         ) from error
@@ -102,17 +107,33 @@ def _read_workbook(table: Path, names_photo: Callable[[str], bool]) -> list[Row]
     return sheets[naming[0]] if naming else next(iter(sheets.values()), [])
 
 
-def _sheet_records(sheet: Any) -> Iterator[tuple[int, list[str]]]:
-    sheet.reset_dimensions()  # some programs store a wrong extent, which would cut rows off
-    for line, cells in enumerate(sheet.iter_rows(), start=1):
-        yield line, [_as_shown(cell) for cell in cells]
+def _xlsx_sheets(file: BinaryIO) -> _Sheets:
+    """With openpyxl, since it alone gives a cell's format."""
+    import openpyxl
+
+    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()  # some programs store a wrong extent, which would cut rows off
+        yield sheet.title, ([_as_shown(c.value, c.number_format) for c in row] for row in sheet.iter_rows())
 
 
-def _as_shown(cell: Any) -> str:
+def _other_sheets(file: BinaryIO) -> _Sheets:
+    from python_calamine import load_workbook
+
+    book = load_workbook(file)
+    for title in book.sheet_names:
+        rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+        yield title, (list(map(_as_shown, row)) for row in rows)
+
+
+_WORKBOOKS = dict.fromkeys((".xlsx", ".xlsm"), _xlsx_sheets) | dict.fromkeys(
+    (".xls", ".xlsb", ".ods"), _other_sheets
+)
+
+
+def _as_shown(value: Any, number_format: str | None = None) -> str:
     """A cell as the spreadsheet shows it: the number 1 in the format 000 is the id 001."""
-    value = cell.value
     if type(value) in (int, float) and value == int(value):
-        return str(int(value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0)
+        return str(int(value)).zfill(0 if (number_format or "").strip("0") else len(number_format or ""))
     return "" if value is None else str(value)
 
 

@@ -10,6 +10,8 @@ from phytolab.errors import UserError
 
 LabelFrom = Literal["auto", "top_folder", "subfolder", "both_folders", "file_name", "combinations"]
 
+_FLAGS = {"data.columns.": "--column ", "data.labels=": "--labels ", "data.label_from=": "--label-from "}
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -40,9 +42,10 @@ class Source:
     labels: tuple[Path, ...] = ()
     columns: Columns = field(default_factory=Columns)
     label_from: LabelFrom = "auto"
+    flags: bool = False  # whether it was given to a verb that takes flags in place of `data.` keys
 
     @classmethod
-    def of(cls, data: Mapping[str, Any]) -> Self:
+    def of(cls, data: Mapping[str, Any], *, flags: bool = False) -> Self:
         """From the `data.` keys of a config, or the same arguments of `audit` and `evaluate`."""
         labels, columns = data.get("labels") or (), data.get("columns") or {}
         label_from = data.get("label_from") or "auto"
@@ -53,4 +56,11 @@ class Source:
             tuple(map(Path, [labels] if isinstance(labels, str | os.PathLike) else labels)),
             columns if isinstance(columns, Columns) else Columns.named(columns),
             label_from,
+            flags,
         )
+
+    def in_own_words(self, message: str) -> str:
+        """The indexer's messages name config keys."""
+        for key, flag in _FLAGS.items() if self.flags else ():
+            message = message.replace(key, flag)
+        return message

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from phytolab.data.index.listing import class_key, part_named, some
+from phytolab.data.index.listing import Part, class_key, part_named, some, words_of
 from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import Row
 from phytolab.data.index.source import Columns
@@ -21,13 +21,23 @@ _HEADERS = {
     "fold": r"(k|cv)?fold(s|id|no|number)?",
     "split": r"split",
 }
+# What labelling tools and cameras add to every row.
+_BOOKKEEPING = re.compile(
+    r"\b(annotat(or|ors|ion id)|label+er|review\w*|user|author|created|updated|modified|date|time|timestamp"
+    r"|width|height|file size|confidence|agreement|project|task|status|(comment|note|remark)s?)\b"
+)
 _MARK_WORDS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
+
+
+class NoLabels(UserError):
+    """A table names photos and nothing else, as the test part of a competition does."""
 
 
 @dataclass(frozen=True)
 class Reading:
     """One way to read a table: its rows below the header, and its columns by position."""
 
+    table: Path
     headers: list[str]
     rows: list[Row]
     path: int
@@ -36,6 +46,11 @@ class Reading:
     fold: int | None
     split: int | None
     unused: list[int]
+    part: Part | None = None  # of every row, where the table has no split column
+
+    @property
+    def label_headers(self) -> list[str]:
+        return [self.headers[column] for column in self.labels]
 
 
 @dataclass(frozen=True)
@@ -62,7 +77,7 @@ class _Grid:
         for key in (str, class_key):
             if found := [column for column, header in enumerate(self.headers) if key(header) == key(name)]:
                 return self.only(role, found)
-        if name.isdecimal() and 1 <= int(name) <= len(self.headers):
+        if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(self.headers):
             return int(name) - 1
         raise UserError(
             f"data.columns.{role}: {self.table} has no column {name!r}; it has {some(self.headers, 12)}."
@@ -85,7 +100,10 @@ class _Grid:
         return header if plain else str(column + 1)
 
 
-def understand(table: Path, rows: list[Row], photos: PhotoNames, columns: Columns) -> Reading:
+def understand(
+    table: Path, rows: list[Row], photos: PhotoNames, columns: Columns, like: Reading | None = None
+) -> Reading:
+    """`like` is another table of the same set, whose label columns are taken where this one has them too."""
     naming = _photo_columns(rows, photos)
     header = _header(rows, naming[0], photos, columns)
     rows = [row for row in rows if header is None or (row.line > header.line and row.cells != header.cells)]
@@ -107,9 +125,12 @@ def understand(table: Path, rows: list[Row], photos: PhotoNames, columns: Column
             chosen[role] = grid.only(role, fitting)
             free.remove(chosen[role])
     free = [column for column in free if column not in naming or grid.headed("label", [column])]
-    labels = [chosen["label"]] if "label" in chosen else _label_columns(grid, header, free)
+    same = [column for column in free if like and header and headers[column] in like.label_headers]
+    labels = [chosen["label"]] if "label" in chosen else _label_columns(grid, header, free, same)
     group, fold, split = map(chosen.get, ("group", "fold", "split"))
-    return Reading(headers, rows, chosen["path"], labels, group, fold, split, sorted(set(free) - set(labels)))
+    return Reading(
+        table, headers, rows, chosen["path"], labels, group, fold, split, sorted(set(free) - set(labels))
+    )
 
 
 @lru_cache(maxsize=256)
@@ -169,23 +190,56 @@ def _path_column(grid: _Grid, naming: list[int], photos: PhotoNames) -> int:
         pairs = ((photos.find(row[column]), photos.find(row[other])) for other in others for row in grid.rows)
         return all(set(mine) <= set(theirs) for mine, theirs in pairs if mine and theirs)
 
-    return grid.only("path", [c for c in naming if agrees(c)][:1] or grid.headed("path", naming) or naming)
+    def is_aside(column: int) -> bool:
+        return all(path in photos.aside for cell in grid.values(column) for path in photos.find(cell))
+
+    naming = [column for column in naming if not is_aside(column)] or naming
+    agreeing = [column for column in naming if agrees(column)][:1]
+    # Beside whole file names, a row number that is some photo's name is so by chance.
+    naming = [column for column in naming if any(map(words_of, grid.values(column)))] or naming
+    return grid.only("path", agreeing or grid.headed("path", naming) or naming)
 
 
-def _label_columns(grid: _Grid, header: Row | None, free: list[int]) -> list[int]:
+def _label_columns(grid: _Grid, header: Row | None, free: list[int], same: list[int]) -> list[int]:
     if not free:
-        raise UserError(
+        raise NoLabels(
             f"{grid.table} has no labels: its columns are {some(grid.headers, 12)}. "
             "Fill in a label column, or name it with data.columns.label=HEADER."
         )
     if named := grid.headed("label", free):
-        return [grid.only("label", [c for c in named if class_key(grid.headers[c]) == "label"] or named)]
+        exact = [column for column in named if class_key(grid.headers[column]) == "label"]
+        return same or [_in_words(grid, exact or named, free)]
     plausible = [column for column in free if _could_be_label(grid.values(column))]
     ticks = [column for column in free if header and header[column] and grid.mostly(column, mark)]
     one_each = all(sum(bool(mark(row[column])) for column in ticks) == 1 for row in grid.rows)
     if len(ticks) > 1 and (one_each or set(plausible) <= set(ticks)):
         return ticks
-    return [grid.only("label", plausible or free)]
+    meant = [column for column in plausible if not _is_bookkeeping(grid, column)]
+    return same or [_in_words(grid, meant or plausible or free, free)]
+
+
+def _in_words(grid: _Grid, candidates: list[int], free: list[int]) -> int:
+    """The one label column. Of columns that say the same, names go before numbers, and long before short."""
+
+    def agree(one: int, other: int) -> bool:
+        pairs = {(row[one], row[other]) for row in grid.rows if row[one]}
+        return all(len(pairs) == len(set(side) - {""}) for side in zip(*pairs, strict=True))
+
+    def is_numeric(column: int) -> bool:
+        return not any(map(words_of, grid.values(column)))
+
+    first, *others = candidates
+    if not all(_could_be_label(grid.values(other)) and agree(first, other) for other in others):
+        return grid.only("label", candidates)
+    if all(map(is_numeric, candidates)) and _could_be_label(grid.values(first)):
+        twins = (c for c in free if not (is_numeric(c) or _is_bookkeeping(grid, c)) and agree(first, c))
+        candidates = list(twins) or candidates
+    return max(candidates, key=lambda column: sum(len(words_of(value)) for value in grid.values(column)))
+
+
+def _is_bookkeeping(grid: _Grid, column: int) -> bool:
+    moments = grid.mostly(column, re.compile(r"\d{4}-\d\d-\d\d").match)
+    return moments or bool(_BOOKKEEPING.search(words_of(grid.headers[column])))
 
 
 def _could_be_label(values: Counter[str]) -> bool:

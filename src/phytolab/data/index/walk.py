@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
 
 from phytolab.data.decode import has_photo_header
@@ -19,6 +19,15 @@ _PREVIEW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".r
 _CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
 
 
+@dataclass(frozen=True)
+class Files:
+    """Sorted paths relative to `root`, with forward slashes. A link counts in the folder it lies in."""
+
+    root: Path
+    photos: list[str]
+    others: list[str]
+
+
 def find_photos(paths: Iterable[Path]) -> Iterator[Path]:
     """Each named file, and the photos under each named folder, in the order given.
 
@@ -26,17 +35,21 @@ def find_photos(paths: Iterable[Path]) -> Iterator[Path]:
     """
     for path in paths:
         if path.is_dir():
-            yield from (path / name for name in photos_under(path))
+            yield from (path / name for name in files_under(path).photos)
         else:
             yield path
 
 
-def photos_under(root: Path) -> list[str]:
-    """Sorted paths relative to `root`, with forward slashes. A link counts in the folder it lies in."""
-    paths = list(islice(_walk(root), MAX_PHOTOS + 1))
-    if len(paths) > MAX_PHOTOS:
-        raise UserError(f"{root} holds more than {MAX_PHOTOS:,} photos, the limit. Name a smaller folder.")
-    return sorted(paths)
+def files_under(root: Path) -> Files:
+    photos: list[str] = []
+    others: list[str] = []
+    for path, entry in _walk(root):
+        (photos if _is_photo(entry) else others).append(path)
+        if len(photos) > MAX_PHOTOS:
+            raise UserError(
+                f"{root} holds more than {MAX_PHOTOS:,} photos, the limit. Name a smaller folder."
+            )
+    return Files(root, sorted(photos), sorted(others))
 
 
 def contents(folder: Path) -> list[os.DirEntry[str]]:
@@ -50,7 +63,7 @@ def contents(folder: Path) -> list[os.DirEntry[str]]:
         ) from error
 
 
-def _walk(root: Path) -> Iterator[str]:
+def _walk(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
     pending: list[tuple[str, tuple[Path, ...]]] = [("", (root.resolve(),))]
     while pending:
         prefix, trail = pending.pop()
@@ -59,8 +72,8 @@ def _walk(root: Path) -> Iterator[str]:
                 real = Path(entry.path).resolve()
                 if not any(passed.is_relative_to(real) for passed in trail):
                     pending.append((f"{prefix}{entry.name}/", (*trail, real)))
-            elif _is_photo(entry):
-                yield prefix + entry.name
+            else:
+                yield prefix + entry.name, entry
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
