@@ -1,11 +1,12 @@
 PYTHON ?= python3
+MINUTES ?= 60
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 # As typed: make would expand a $ in the path.
 override PHOTOS := $(value PHOTOS)
 export PHOTOS
 
-.PHONY: run test install
+.PHONY: run test fuzz install
 
 run: $(INSTALLED)
 ifdef PHOTOS
@@ -20,6 +21,10 @@ test: $(INSTALLED)
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+fuzz: $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'
+	$(BIN)/python fuzz/run.py --minutes $(MINUTES)
 
 install: $(INSTALLED)
 
