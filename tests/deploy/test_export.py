@@ -5,17 +5,19 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
+from sklearn.metrics import precision_score
 
 from phytolab.deploy import graphs
 from phytolab.deploy.bundle import read_bundle
-from phytolab.deploy.comparison import Comparison
+from phytolab.deploy.comparison import Agreement
 from phytolab.deploy.predictor import Predictor
 from phytolab.errors import UserError
 from phytolab.models.architecture import Architecture
 from phytolab.models.builder import build
-from phytolab.models.checkpoint import load_model
+from phytolab.models.checkpoint import load_model, save_model
 from phytolab.models.network import infer
 from phytolab.models.onnx_session import open_session
 from phytolab.runs import Run
@@ -50,13 +52,36 @@ def test_the_default_bundle_is_int8_and_close_to_its_run(bundle, trained):
     assert np.mean([p.verdict for p in found] == expected["verdict"]) > 0.85
 
 
-def test_the_card_gives_the_data_protocol_scores_and_precision(bundle, trained):
-    text = card(bundle).replace("\N{NO-BREAK SPACE}", " ")
-    assert f"**{100 * trained.metrics['accuracy']:.1f} %**" in text
-    assert "Protocol `grouped`, fold 0" in text
-    assert "**int8** was kept" in text
-    for name, scores in trained.metrics["per_class"].items():
-        assert f"| {name} | {scores['support']} | {100 * scores['precision']:.1f} %" in text.replace("\\", "")
+def test_every_score_on_the_card_is_that_of_the_file_shipped(
+    phytolab, exported, trained, fused_bundle, wrong_graph, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(graphs, "float_graph", lambda *_: read_bundle(fused_bundle).network)  # to save time
+    monkeypatch.setattr(graphs, "int8_graph", lambda *_: wrong_graph)  # so that no figure is the run's
+    text = card(folder := exported(trained, "--precision", "int8")).replace("\N{NO-BREAK SPACE}", " ")
+
+    labels = trained.predictions["label"]
+    phytolab(
+        "predict", folder, *(trained.root / p for p in trained.predictions["path"]), "--out", tmp_path / "p"
+    )
+    found = pd.read_csv(tmp_path / "p")
+    right = found["predicted"] == labels
+    assert right.mean() < trained.metrics["accuracy"] / 2
+    assert f"| Accuracy | {100 * right.mean():.1f} %" in text.replace("**", "")
+    assert f"{100 * trained.metrics['accuracy']:.1f} %" not in text
+    for verdict, part in right.groupby(found["verdict"]):
+        assert (
+            f"| {verdict} | {len(part)} | {100 * len(part) / len(right):.1f} % | {100 * part.mean():.1f} %"
+            in text
+        )
+    precisions = precision_score(labels, found["predicted"], average=None, zero_division=0)
+    for (name, count), precision in zip(labels.value_counts().sort_index().items(), precisions, strict=True):
+        assert f"| {name} | {count} | {100 * precision:.1f} %" in text.replace("\\", "")
+    assert "**int8** was asked for, although it lost" in text
+
+
+def test_the_card_gives_the_protocol_and_the_precision(bundle):
+    assert "Protocol `grouped`, fold 0" in card(bundle)
+    assert "**int8** was kept" in card(bundle)
 
 
 def test_a_bundle_holds_no_path_and_no_photo_name(bundle, fused_bundle, trained, tmp_path_factory):
@@ -85,7 +110,7 @@ def test_a_damaged_bundle_gets_a_clear_error(phytolab, fused_bundle, leaves, tmp
 
 
 def test_a_newer_bundle_asks_for_an_upgrade(phytolab, leaves, tmp_path):
-    (tmp_path / "bundle.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "bundle.json").write_text(json.dumps({"format": 99}))
     assert "Upgrade phytolab" in phytolab("predict", tmp_path, leaves, fails=True).output
 
 
@@ -116,23 +141,42 @@ def test_a_precision_that_loses_accuracy_is_not_kept(
 )
 def test_a_loss_counts_only_beyond_noise(lost, gained, beyond):
     changed = lost + gained
-    assert bool(Comparison(500, 450, lost, gained, changed, 0, 500).flaw) == beyond
+    assert bool(Agreement(500, 450, lost, gained, changed, 0).flaw) == beyond
 
 
-@pytest.mark.parametrize("photos", range(2, 8))
-def test_the_two_photos_on_the_verdicts_thresholds_cannot_reject_a_precision(photos):
-    assert not Comparison(photos, photos, 0, 0, 0, other_verdict=2, beyond_rounding=photos).flaw
+def test_no_changed_verdict_is_excused():
+    assert "verdict of 2 of 6" in Agreement(6, 6, 0, 0, 0, other_verdict=2).flaw
 
 
-def test_other_verdicts_for_most_of_a_few_photos_do_reject_it():
-    assert "verdict of 5 of 6" in Comparison(6, 6, 0, 0, 0, other_verdict=5, beyond_rounding=6).flaw
+def test_damaged_weights_are_neither_exported_nor_explained(phytolab, trained, tmp_path):
+    run = Run(shutil.copytree(trained.folder, tmp_path / "run"))
+    model = load_model(run.checkpoint)
+    weights = model.network.head.weight.data
+    for damaged in weights * np.nan, weights.roll(1, 0), weights * 0.8:
+        model.network.head.weight.data = damaged
+        save_model(run.checkpoint, model)
+        assert "is damaged" in phytolab("export", run.folder, "--out", tmp_path / "out", fails=True).output
+    assert not (tmp_path / "out").exists()
+
+    page = run.report.read_bytes()
+    assert "is damaged" in phytolab("report", run.folder).output
+    assert run.report.read_bytes() == page
 
 
-def test_a_final_model_exports_from_photos_that_have_moved(
+def test_photos_that_have_changed_since_the_run_are_refused(phytolab, trained, leaves, tmp_path):
+    photos = shutil.copytree(leaves, tmp_path / "photos")
+    first, *_, last = trained.predictions["path"]
+    shutil.copy(photos / first, photos / last)
+    result = phytolab("export", trained.folder, "--out", tmp_path / "out", "--photos", photos, fails=True)
+    assert "have changed" in result.output
+
+
+def test_a_final_model_exports_from_moved_photos_and_its_card_names_the_warnings(
     phytolab, assert_reproduces, tiny, leaves, tmp_path
 ):
     photos, run, out = shutil.copytree(leaves, tmp_path / "photos"), Run(tmp_path / "run"), tmp_path / "out"
-    min(photos.iterdir()).rename(photos / "<b>a|b")
+    max(photos.iterdir()).rename(photos / "<b>a|b")
+    shutil.copy(min(photos.glob("healthy/*")), photos / "mosaic/private farm.jpg")
     phytolab(
         "train",
         *tiny,
@@ -150,6 +194,7 @@ def test_a_final_model_exports_from_photos_that_have_moved(
     assert_reproduces(out, run)
     assert "no photo was held out" in card(out)
     assert r"| \<b\>a\|b |" in card(out)
+    assert "- The same photo is under two labels: a photo of 'healthy' and a photo of 'mosaic'." in card(out)
 
 
 def test_a_run_on_handcrafted_features_needs_no_network(
@@ -204,11 +249,10 @@ def test_a_network_that_onnx_cannot_express_gets_a_clear_error():
         graphs.float_graph(Exotic(), 8)
 
 
-def test_an_exact_float_bundle_is_kept_without_complaint(phytolab, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(Comparison, "flaw", "it changed the verdict of 2 of 4 photos")
-    output = phytolab("export", trained.folder, "--out", tmp_path).output
-    assert "Not kept: int8-weights" in output
-    assert "Not kept: float" not in output
+def test_a_run_that_was_scored_on_altered_copies_exports(phytolab, exported, tiny, leaves, tmp_path):
+    run = Run(tmp_path / "run")
+    phytolab("train", *tiny, "protocol=paper", f"data.root={leaves}", f"output_dir={run.folder}")
+    assert "scores are **optimistic**" in card(exported(run, "--precision", "float"))
 
 
 def test_an_ensemble_with_views_exports_and_its_rms_pooling_is_not_quantised():

@@ -2,11 +2,11 @@ import csv
 import itertools
 import os
 import shutil
-from dataclasses import replace
 
 import pytest
 
 from phytolab.data.decode import Unreadable
+from phytolab.data.target import Target
 from phytolab.deploy.predictor import Predictor
 from phytolab.models.checkpoint import load_model, save_model
 
@@ -59,7 +59,7 @@ def test_without_out_each_photo_gets_a_line_whatever_its_name(phytolab, bundle, 
 
 def test_a_class_name_is_never_a_formula(phytolab, trained, photos, tmp_path):
     model = load_model(trained.checkpoint)
-    save_model(tmp_path / "best.ckpt", replace(model, classes=tuple(f"={n}" for n in range(5))))
+    save_model(tmp_path / "best.ckpt", model.described(target=Target(tuple(f"={n}" for n in range(5)))))
     phytolab("predict", tmp_path / "best.ckpt", photos[0], "--out", tmp_path / "out.csv")
     assert rows(tmp_path / "out.csv")[0]["predicted"].startswith("'=")
 
@@ -71,7 +71,7 @@ def test_nothing_readable_is_an_error_and_leaves_the_earlier_table(phytolab, bun
     assert "No photo could be read" in phytolab("predict", bundle, out, "--out", out, fails=True).output
     assert "no photos" in phytolab("predict", bundle, "--out", out, fails=True).output
     assert len(rows(out)) == 1
-    assert list(tmp_path.iterdir()) == [out]
+    assert list(tmp_path.glob("[!.]*")) == [out]
 
 
 def test_out_never_destroys_a_file_or_lies_among_the_photos(

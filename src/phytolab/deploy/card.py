@@ -8,27 +8,37 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from phytolab.deploy.comparison import Comparison
-from phytolab.evaluation.verdicts import FAMILIAR_SHARE, tally
+from phytolab.deploy.comparison import Agreement
+from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.verdicts import FAMILIAR_SHARE
 from phytolab.models.architecture import Architecture
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
 from phytolab.output.wording import FILTERS
-from phytolab.runs import Run, holds_out, reported_scores
+from phytolab.runs import Run, optimism
 
 
 @dataclass(frozen=True)
-class Trial:
+class Candidate:
     """One precision that export tried. `asked` says that the user named it."""
 
     precision: str
     megabytes: float
-    comparison: Comparison
+    agreement: Agreement
     asked: bool
 
 
-def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> None:
-    """Only counts, scores and class names go in: no path, file name or capture date."""
+@dataclass(frozen=True)
+class Scored:
+    """The answers that every score on a card is computed from."""
+
+    predictions: Predictions
+    held_out: bool
+    source: str  # a sentence that says who gave them
+
+
+def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], scored: Scored) -> None:
+    """Only counts, scores, class names and warnings go in: no path or file name."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         undefined=jinja2.StrictUndefined,
@@ -37,23 +47,28 @@ def write_card(path: Path, run: Run, model: Model, trials: Sequence[Trial]) -> N
     )
     environment.filters |= FILTERS | {"text": _as_markdown}
     metrics, split = run.metrics, run.split
-    held_out = holds_out(metrics)
-    table = run.predictions if held_out else run.validation
     card = environment.get_template("card.md").render(
         model=model.description,
         origin=_origin(model.architecture),
         network=network_name(model.architecture.model_dump()),
         status=run.status,
         metrics=metrics,
-        held_out=held_out,
-        scores=reported_scores(metrics),
         counts=pd.crosstab(split["label"], split["role"]).to_dict("index"),
-        verdicts=model.description.verdicts,
+        scored=scored,
+        optimism=optimism(metrics | {"without_copies": None}),  # that figure is not the bundle's
+        findings=[_without_paths(finding, split) for finding in metrics.get("findings", [])],
         familiar_share=FAMILIAR_SHARE,
-        by_verdict=[] if table is None else tally(table["verdict"], table["label"] == table["predicted"]),
-        trials=trials,
+        tried=tried,
     )
     path.write_text(card, encoding="utf-8")
+
+
+def _without_paths(text: str, split: pd.DataFrame) -> str:
+    """A bundle is passed on, and a file's name can give away a farm or a date."""
+    labels = {path: label for path, label in zip(split["path"], split["label"], strict=True) if path in text}
+    for path in sorted(labels, key=len, reverse=True):
+        text = text.replace(path, f"a photo of '{labels[path]}'")
+    return text
 
 
 def _origin(architecture: Architecture) -> str:

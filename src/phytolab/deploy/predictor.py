@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 BATCH = 8
 
-Pixels = NDArray[np.uint8]
-Infer = Callable[[Pixels], tuple[np.ndarray, np.ndarray]]  # to logits and embeddings
+Images = NDArray[np.uint8]  # preprocessed: one photo, or a batch
+Infer = Callable[[Images], tuple[np.ndarray, np.ndarray]]  # to logits and embeddings
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Predictor:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
-        network = _onnx_network(bundle.network) if bundle.network else None
+        network = onnx_network(bundle.network) if bundle.network else None
         return cls(bundle.description, _with_head(network, bundle.description.fusion))
 
     @classmethod
@@ -100,7 +100,7 @@ class Predictor:
             for path, pixels in batch:
                 yield path, pixels if isinstance(pixels, Unreadable) else next(predictions)
 
-    def predict_pixels(self, pixels: Pixels) -> list[Prediction]:
+    def predict_pixels(self, pixels: Images) -> list[Prediction]:
         """For preprocessed photos, of shape (photos, height, width, 3)."""
         assert self.description.verdicts
         logits, embeddings = self.infer(pixels)
@@ -113,17 +113,17 @@ class Predictor:
             for row, verdict in zip(probabilities.tolist(), verdicts, strict=True)
         ]
 
-    def _load(self, path: Path) -> tuple[Path, Pixels | Unreadable]:
+    def _load(self, path: Path) -> tuple[Path, Images | Unreadable]:
         try:
             return path, self.preprocess.load(path)
         except Unreadable as cause:
             return path, Unreadable(str(cause))  # without the traceback, whose frames hold the image
 
 
-def _onnx_network(graph: bytes) -> Infer:
+def onnx_network(graph: bytes) -> Infer:
     session = open_session(graph)
 
-    def infer(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
+    def infer(pixels: Images) -> tuple[np.ndarray, np.ndarray]:
         # One photo at a time is the fastest, since its activations stay in the processor's cache.
         outputs = [session.run(["logits", "embeddings"], {"pixels": photo[None]}) for photo in pixels]
         logits, embeddings = zip(*outputs, strict=True)

@@ -1,21 +1,28 @@
-"""Whether the photos in a folder are still those that a run was made from."""
+"""Whether a run's photos and its model are still those that its figures came from."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from phytolab.data.cache import digest
+from phytolab.data.decode import Unreadable
 from phytolab.data.index.archives import photo_folder
 from phytolab.data.index.source import Source
 from phytolab.data.parts import Parts
 from phytolab.data.photo_set import survey_photos
 from phytolab.data.survey import content_digest, stamp
+from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError
 from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
 from phytolab.runs import Run
+
+CHECKED_PHOTOS = 16
+ROUNDING = 0.02  # of a probability: a GPU's convolutions keep only three digits
 
 
 def photo_marks(parts: Parts) -> dict[str, str]:
@@ -39,6 +46,37 @@ def locate_photos(run: Run, moved_to: Path | None = None) -> Path:
             "Name a copy of the earlier ones with --photos, or train again."
         )
     return root
+
+
+def require_same_model(run: Run, predictor: Predictor, root: Path) -> None:
+    """It must give the stored probabilities of the validation photos that it was least and most sure of."""
+    stored = run.validation
+    if stored is None:
+        raise UserError(f"The run {run.folder} has no validation.csv. Copy the whole run folder.")
+    if "copy" in (split := run.split):  # under protocol=paper, most rows are of altered copies
+        stored = stored[split["copy"][split["role"] == "test"].to_numpy() == 0]
+    stored = stored.sort_values("confidence", kind="stable")
+    stored = stored.drop(stored.index[CHECKED_PHOTOS // 2 : -CHECKED_PHOTOS // 2])
+    same_classes = list(predictor.classes) == run.metrics["classes"]
+    expected = stored[[f"p_{name}" for name in run.metrics["classes"]]].to_numpy(float)
+    differing = sum(
+        not (same_classes and np.allclose(list(found.probabilities.values()), row, rtol=0, atol=ROUNDING))
+        for found, row in zip(answers(predictor, root, stored["path"]), expected, strict=True)
+    )
+    # Any rounding can send a photo down another branch of a fused run's tree. Damage reaches more of them.
+    if differing > (len(stored) // 8 if predictor.description.fusion else 0):
+        raise UserError(
+            f"{run.checkpoint} is damaged, or is another run's: on {differing} of {len(stored)} photos it "
+            "does not give the probabilities in validation.csv. Copy it again from its run, or train again."
+        )
+
+
+def answers(predictor: Predictor, root: Path, paths: Iterable[str]) -> Iterator[Prediction]:
+    """For photos of a run, none of which may be left out."""
+    for path, answer in predictor.predict_many(root / path for path in paths):
+        if isinstance(answer, Unreadable):
+            raise UserError(f"The run's photo {path} cannot be read: {answer}.")
+        yield answer
 
 
 def _unchanged(run: Run, root: Path, paths: list[str]) -> bool:

@@ -10,6 +10,8 @@ import torch
 from torch.nn import functional
 
 from phytolab.data.decode import Photo, decode, resize
+from phytolab.deploy.predictor import Predictor
+from phytolab.deploy.provenance import require_same_model
 from phytolab.errors import UserError
 from phytolab.evaluation.predictions import Predictions
 from phytolab.models.checkpoint import Model, load_model
@@ -41,12 +43,7 @@ def worst_mistakes(run: Run, predictions: Predictions, photos: Path | None) -> l
     order = np.argsort(-predictions.confidence, kind="stable")
     wrong = order[~predictions.right[order]]
     rows = wrong[~pd.Index(predictions.groups[wrong]).duplicated()][:MOST_MISTAKES]
-    model = None
-    if photos and len(rows) and run.status["kind"] == "train":
-        try:
-            model = load_model(run.checkpoint)
-        except UserError as error:
-            warn(f"No activation maps can be drawn. {error}")
+    model = _model_to_explain(run, photos) if photos and run.status["kind"] == "train" else None
     return [_mistake(photos, model, predictions, row) for row in rows]
 
 
@@ -84,13 +81,23 @@ def _by_covering(network: Network, pixels: np.ndarray, target: int) -> torch.Ten
     return torch.tensor(lead[0] - lead[1:]).view(COVERED_GRID, COVERED_GRID)
 
 
+def _model_to_explain(run: Run, photos: Path) -> Model | None:
+    """Only the model that made the mistakes can show why."""
+    try:
+        model = load_model(run.checkpoint)
+        require_same_model(run, Predictor.from_model(model), photos)
+    except UserError as error:
+        warn(f"No activation maps can be drawn. {error}")
+        return None
+    return model
+
+
 def _mistake(photos: Path | None, model: Model | None, predictions: Predictions, row: int) -> Mistake:
     path, predicted = predictions.paths[row], int(predictions.predicted[row])
     pictures: tuple[str | None, str | None] = None, None
     if photos:
-        pictures = _pictures(
-            decode(photos / path, model.description.preprocess.size if model else SIDE), model, predicted
-        )
+        photo = model.description.preprocess.decode(photos / path) if model else decode(photos / path, SIDE)
+        pictures = _pictures(photo, model, predicted)
     names = predictions.classes[predictions.labels[row]], predictions.classes[predicted]
     return Mistake(path, *names, float(predictions.confidence[row]), *pictures)
 
