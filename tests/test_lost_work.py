@@ -9,6 +9,7 @@ from signal import SIGKILL
 import pandas as pd
 import pytest
 
+from phytolab.deploy.provenance import locate_photos
 from phytolab.output.scratch import scratch_in
 from phytolab.runs import Run
 
@@ -92,6 +93,13 @@ def test_a_report_keeps_its_pictures_and_never_shows_other_photos(phytolab, tiny
 
     shutil.copy("moved/healthy/healthy_000.jpg", "moved/mosaic/mosaic_000.jpg")
     assert "have changed" in phytolab("report", "run", "--photos", "moved", fails=True).output
+
+
+def test_an_archives_photos_are_found_again_after_the_cache_has_dropped_them(phytolab, tiny, release):
+    phytolab("train", *tiny, f"data.root={shutil.make_archive('set', 'zip', 'photos')}", "output_dir=run")
+    shutil.rmtree((run := Run(Path("run"))).root)
+    assert locate_photos(run) == run.root
+    assert run.root.is_dir()
 
 
 def test_what_a_killed_process_left_is_cleared_and_a_living_ones_work_is_not(phytolab, release):

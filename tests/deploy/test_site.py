@@ -7,11 +7,14 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from phytolab.deploy import site
+from phytolab.deploy.bundle import read_bundle
 from phytolab.deploy.predictor import Predictor
 from phytolab.errors import UserError
+from phytolab.models.onnx_session import open_session
 from phytolab.runs import Run
 
 expect.set_options(timeout=60_000)
@@ -21,7 +24,7 @@ expect.set_options(timeout=60_000)
 def web_export(exported):
     if not os.environ.get(site.RUNTIME_VARIABLE):
         pytest.skip(f"{site.RUNTIME_VARIABLE} does not name an unpacked copy of {site.PACKAGE}")
-    return lambda run: exported(run, "--web")
+    return lambda run, *options: exported(run, "--web", *options)
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +86,24 @@ def test_a_new_export_replaces_the_stored_model_also_with_a_fused_one(
     phone.reload()
     expect(phone.locator("#gallery")).to_be_enabled()
     assert_shows_what_predict_says(phone, out, [deep.root / path for path in deep.predictions["path"][::5]])
+
+
+def test_an_oblong_size_holds_from_training_to_the_page(
+    phytolab, assert_reproduces, phone, serve, tiny, leaves, display_p3, web_export, tmp_path
+):
+    run = Run(tmp_path / "run")
+    options = ("data.size=[32,64]", "trainer.max_epochs=6", "optimizer.lr=0.02", "model.views=4")
+    phytolab("train", *tiny, *options, f"data.root={leaves}", f"output_dir={run.folder}")
+    out = web_export(run, "--precision", "float")
+    assert open_session(read_bundle(out).network).get_inputs()[0].shape == [1, 32, 64, 3]
+    assert_reproduces(out, run)
+
+    photos = [run.root / path for path in run.predictions["path"][::6]]
+    with Image.open(photos[0]) as photo:
+        photo.save(tmp_path / "iphone.jpg", icc_profile=display_p3)
+    phone.goto(serve(out).url)
+    expect(phone.locator("#gallery")).to_be_enabled()
+    assert_shows_what_predict_says(phone, out, [*photos, tmp_path / "iphone.jpg"])
 
 
 def test_the_page_names_a_damaged_file(phone, serve, folder, tmp_path):

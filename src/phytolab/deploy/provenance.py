@@ -34,7 +34,7 @@ def photo_marks(parts: Parts) -> dict[str, str]:
 
 def locate_photos(run: Run, moved_to: Path | None = None) -> Path:
     """The folder that holds the run's photos, byte for byte, or an error that says why it does not."""
-    root, paths = photo_folder(moved_to or run.root), sorted(set(run.split["path"]))
+    root, paths = photo_folder(moved_to or _last_place(run)), sorted(set(run.split["path"]))
     if missing := next((path for path in paths if not (root / path).is_file()), None):
         raise UserError(
             f"The run's photo {root / missing} is missing. If the photos have moved, "
@@ -77,6 +77,12 @@ def answers(predictor: Predictor, root: Path, paths: Iterable[str]) -> Iterator[
         if isinstance(answer, Unreadable):
             raise UserError(f"The run's photo {path} cannot be read: {answer}.")
         yield answer
+
+
+def _last_place(run: Run) -> Path:
+    """An archive's photos lay in the cache, which may have dropped them since."""
+    named = Path(run.config["data"]["root"] or run.root)
+    return named if named.is_file() and not run.root.is_dir() else run.root
 
 
 def _unchanged(run: Run, root: Path, paths: list[str]) -> bool:
