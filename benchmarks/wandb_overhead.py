@@ -16,7 +16,7 @@ import cyclopts
 
 from phytolab.config.schema import LoggerSettings
 from phytolab.runs import Run, open_run
-from phytolab.tracking.wandb_runs import Tracker
+from phytolab.tracking.wandb_runs import logging_to_wandb
 
 SETTINGS = LoggerSettings(name="wandb", project="phytolab", offline=True)
 
@@ -24,10 +24,9 @@ SETTINGS = LoggerSettings(name="wandb", project="phytolab", offline=True)
 def log(run: Run, epochs: list[dict[str, float]]) -> tuple[float, float]:
     """Wall and CPU seconds."""
     wall, cpu = time.perf_counter(), time.process_time()
-    with Tracker(run, SETTINGS, None) as tracker:
+    with logging_to_wandb(run, SETTINGS, None) as logger:
         for scores in epochs:
-            tracker.logger.log_metrics(scores)
-        tracker.log_results()
+            logger.log_metrics(scores)
     return time.perf_counter() - wall, time.process_time() - cpu
 
 

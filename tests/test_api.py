@@ -26,6 +26,9 @@ def test_the_manuals_examples_run_in_order(tiny, leaves, tmp_path, monkeypatch):
 
     assert seen["page"].is_file()
     assert open_run(seen["fused"]).config["run"] == str(seen["trained"])
+    assert seen["stopping"].best_score == pytest.approx(
+        open_run(seen["mine"]).history["val_loss"].min(), rel=0.05
+    )
     assert seen["summary"].winner.folder.parent == seen["sweep"] == tmp_path / "runs" / "folds"
     table = pd.read_csv("predictions.csv")
     right = table["predicted"] == [Path(path).parent.name for path in table["path"]]
