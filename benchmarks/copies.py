@@ -19,7 +19,8 @@ from PIL import Image
 
 from phytolab.data.decode import decode
 from phytolab.data.index.layouts import index
-from phytolab.data.photo_set import Source, survey_photos
+from phytolab.data.index.source import Source
+from phytolab.data.photo_set import survey_photos
 from phytolab.output.terminal import say, show_table
 
 

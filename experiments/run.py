@@ -16,6 +16,7 @@ from phytolab.data.cache import digest
 from phytolab.evaluation.predictions import Predictions
 from phytolab.evaluation.sweeps.configurations import pool
 from phytolab.output import files
+from phytolab.output.scratch import scratch_in
 from phytolab.runs import Run, find_runs
 
 HERE = Path(__file__).parent
@@ -71,10 +72,9 @@ def _share_runs(source: Path, sweep: Path) -> None:
     """A sweep finds a job by the hash in its folder's name, and skips it if it is finished."""
     for run in find_runs([source]):
         if not any(sweep.glob(f"*_{run.folder.name.rpartition('_')[2]}")):
-            scratch = sweep.with_name(f"{files.PARTIAL}{sweep.name}")
-            shutil.copytree(run.folder, scratch, dirs_exist_ok=True)
             sweep.mkdir(exist_ok=True)
-            scratch.rename(sweep / run.folder.name)
+            with scratch_in(sweep.parent) as scratch:
+                shutil.copytree(run.folder, scratch / "run").rename(sweep / run.folder.name)
 
 
 def read_paper(study: str) -> tuple[pd.DataFrame, list[str]]:
