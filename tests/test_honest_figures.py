@@ -122,11 +122,12 @@ def test_balanced_accuracy_leads_beside_its_baseline_and_thin_classes_are_named(
     learnt = {"healthy": range(12), "rust": range(4), "mosaic": range(4), "leaf_spot": [0]}
     photos = lay_out(leaves, tmp_path / "photos", train=learnt, test={"healthy": range(12, 24), "rust": [4]})
 
-    output = train(photos, tmp_path / "run")
+    output = train(photos, tmp_path / "run", "trainer.max_epochs=12", "optimizer.lr=0.02")
 
     run = Run(tmp_path / "run")
     answers, present = run.predictions[["label", "predicted"]].T.to_numpy(), ["healthy", "rust"]
     balanced = sk.recall_score(*answers, labels=present, average="macro")
+    assert balanced > 0
     assert f"Balanced accuracy {percent(balanced)} on 13 held-out photos" in output
     assert run.metrics["macro_f1"] == pytest.approx(sk.f1_score(*answers, labels=present, average="macro"))
     assert not {"mse", "rmse", "mae", "mape", "r2"} & set(run.metrics)

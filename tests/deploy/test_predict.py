@@ -53,7 +53,7 @@ def test_without_out_each_photo_gets_a_line_whatever_its_name(phytolab, bundle, 
     prediction = Predictor.load(str(bundle)).predict(str(named))
     (line,) = phytolab("predict", bundle, named).output.splitlines()
     assert "[red]" in line
-    assert line.endswith(f"{prediction.label}, {prediction.confidence:.1%}, {prediction.verdict}")
+    assert line.endswith(f"{prediction.label}, {100 * prediction.confidence:.1f}\xa0%, {prediction.verdict}")
     assert phytolab("predict", bundle, tmp_path).output.splitlines() == [line]
 
 

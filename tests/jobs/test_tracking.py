@@ -91,6 +91,13 @@ def test_a_final_model_logs_its_validation_tables(train, offline_runs, tmp_path)
     assert not [key for key in logged.summary if key.startswith("held_out")]
 
 
+def test_an_optimistic_run_is_tagged(train, offline_runs, tmp_path):
+    train("protocol=paper", "split.copies=1", "trainer.max_epochs=1")
+    [logged] = offline_runs(tmp_path)
+    assert list(logged.of("run")[-1].tags) == ["optimistic"]
+    assert logged.summary["optimistic"]
+
+
 def test_without_a_key_it_logs_offline_and_asks_nothing(train, service, offline_runs, tmp_path, monkeypatch):
     monkeypatch.setattr("wandb.errors.term.can_use_terminput", lambda: True)
     monkeypatch.setattr("wandb.errors.term.terminput", lambda *_, **__: pytest.fail("It prompted."))

@@ -16,12 +16,13 @@ from phytolab.deploy import predict
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError, did_you_mean
 from phytolab.evaluation.display import show_classes
+from phytolab.evaluation.headline import headline
 from phytolab.evaluation.metrics import score
 from phytolab.models.verdicts import UNFAMILIAR, VERDICTS
 from phytolab.output import files
 from phytolab.output.destinations import require_outside, whole_folder
 from phytolab.output.terminal import say, show_table, track, warn
-from phytolab.output.wording import counted
+from phytolab.output.wording import counted, percent
 
 FORMAT = 1
 METRICS, PREDICTIONS = FILES = ("metrics.json", "predictions.csv")
@@ -116,13 +117,13 @@ def _unknown_classes(results: Sequence[_Result]) -> dict[str, dict[str, int]]:
 def _show(metrics: Mapping[str, Any]) -> None:
     show_classes("Classes", metrics)
     for key in ("verdicts", "splits"):
-        if rows := [[name, part["photos"], f"{part['accuracy']:.1%}"] for name, part in metrics[key].items()]:
+        if rows := [[name, part["photos"], percent(part["accuracy"])] for name, part in metrics[key].items()]:
             show_table(key.capitalize(), [key[:-1], "photos", "accuracy"], rows)
     if rows := [[name, *counts.values()] for name, counts in metrics["unknown_classes"].items()]:
         show_table("Classes that the model does not know", ["class", "photos", "called unfamiliar"], rows)
     if "train" in metrics["splits"]:
         warn("These photos include a training part. If the model learned from it, the score is too high.")
-    say("Accuracy {accuracy:.1%}, macro F1 {macro_f1:.1%}, on {photos:,} photos.".format_map(metrics))
+    say(headline(metrics, f"on {counted(metrics['photos'], 'photo')}"))
     if unknown := sum(counts["photos"] for counts in metrics["unknown_classes"].values()):
         warn(
             f"That leaves out {counted(unknown, 'photo')} of other classes. If they are the model's under "

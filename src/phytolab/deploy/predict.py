@@ -13,6 +13,7 @@ from phytolab.models.verdicts import VERDICTS
 from phytolab.output import files
 from phytolab.output.destinations import require_outside, single_file
 from phytolab.output.terminal import say, track, warn
+from phytolab.output.wording import percent
 
 COLUMNS = ("predicted", "confidence", "verdict")
 
@@ -46,7 +47,7 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> Non
 
     if out is None:
         for name, result in readable(predictor.predict_many(paths)):
-            say(f"{name}: {result.label}, {result.confidence:.1%}, {result.verdict}")
+            say(f"{name}: {result.label}, {percent(result.confidence)}, {result.verdict}")
         return
     results = readable(track(predictor.predict_many(paths), "Predicting", len(paths)))
     rows = ([name, *cells(prediction)] for name, prediction in results)

@@ -92,12 +92,6 @@ class Predictions:
         """Of the overall scores, and of each class's F1."""
         return score_intervals(self.labels, self.probabilities, self.groups)
 
-    def worst_mistakes(self, most: int) -> np.ndarray:
-        """The rows of the most confident ones, one per group, so that a burst cannot fill the list."""
-        order = np.argsort(-self.confidence, kind="stable")
-        wrong = order[~self.right[order]]
-        return wrong[~pd.Index(self.groups[wrong]).duplicated()][:most]
-
     def most_confused(self, most: int = 5) -> list[tuple[str, str, int]]:
         """Label, prediction and count of the commonest mistakes."""
         wrong = pd.DataFrame({"label": self.labels, "predicted": self.predicted})[~self.right]

@@ -67,7 +67,7 @@ def describe_protocol(*results: Result) -> tuple[str, str]:
     if reason := optimism(metrics):
         several = len({result.split for result in results}) > 1
         which = f"Take fold {metrics['fold']}. " * several
-        return "These figures are optimistic.", f"{which}{reason} So they say little about new plants."
+        return "These figures are optimistic.", f"They say little about new plants. {which}{reason}"
     protocol = metrics["protocol"]
     return GIVEN_GROUPS if protocol == "grouped" and metrics.get("groups_given") else PROTOCOLS[protocol]
 

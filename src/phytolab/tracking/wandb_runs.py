@@ -78,6 +78,8 @@ def _log_results(session: Any, metrics: dict[str, Any]) -> None:
         }
     )
     session.summary.update(final_scores(metrics) | {"protocol": metrics["protocol"]})
+    if metrics["optimistic"]:  # a tag is seen beside the run's name, where a summary's key is not
+        session.tags = (*session.tags, "optimistic")
 
 
 def start(settings: LoggerSettings, folder: Path, **options: Any) -> Any:
