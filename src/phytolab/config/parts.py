@@ -146,7 +146,7 @@ def _part(node: Any, info: ValidationInfo) -> Factory:
     return factory(info.field_name or "", node)
 
 
-Part = Annotated[Factory, PlainValidator(_part)]
+PartFactory = Annotated[Factory, PlainValidator(_part)]
 
 
 def _nested(key: str, value: Any) -> Any:

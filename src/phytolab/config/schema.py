@@ -12,7 +12,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 from phytolab.config.parts import (
-    Part,
+    PartFactory,
     factory,
     is_part,
     or_part,
@@ -133,7 +133,7 @@ class Settings(Record):
 class TrainSettings(Settings):
     data: BatchedDataSettings
     model: Annotated[Architecture, BeforeValidator(own_architecture)]
-    loss: Part
+    loss: PartFactory
     optimizer: Factory
     scheduler: Schedule
     callbacks: tuple[Factory, ...] = ()

@@ -16,7 +16,7 @@ from phytolab.data.preprocess import Preprocess
 from phytolab.data.relatives import with_given_groups
 from phytolab.data.skipped import require_readable
 from phytolab.data.splits import SplitPlan, held_out_as_given
-from phytolab.data.survey import Pixels, Survey, read_photos
+from phytolab.data.survey import PixelCache, Survey, read_photos
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class PhotoSet:
     notes: tuple[str, ...]
     fingerprint: str
     survey: Survey
-    prepared: Pixels | None
+    prepared: PixelCache | None
 
     @property
-    def pixels(self) -> Pixels:
+    def pixels(self) -> PixelCache:
         if self.prepared is None:
             raise ValueError("these photos were loaded without a Preprocess, so they have no pixels")
         return self.prepared

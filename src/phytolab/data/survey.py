@@ -33,7 +33,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Pixels:
+class PixelCache:
     """The preprocessed photos, memory-mapped, one row per path. Unreadable photos are black."""
 
     key: str
@@ -70,7 +70,7 @@ class _Facts(NamedTuple):
 
 def read_photos(
     root: Path, paths: Sequence[str], preprocess: Preprocess | None
-) -> tuple[Survey, Pixels | None]:
+) -> tuple[Survey, PixelCache | None]:
     """Decode the photos, unless the cache has them as they are now."""
     state = digest([str(root.resolve()), [(path, stamp(root / path)) for path in paths]])
     survey_key = digest([state, THUMBNAIL])
@@ -91,7 +91,7 @@ def read_photos(
                 _write_pixels(root, _read_facts(survey(), paths), preprocess, file)
 
         key = digest([state, asdict(preprocess)])
-        pixels = Pixels(key, cached("pixels", key, build) / "pixels", preprocess.size)
+        pixels = PixelCache(key, cached("pixels", key, build) / "pixels", preprocess.size)
 
     folder = survey()
     return Survey(survey_key, _read_facts(folder, paths), _map(folder / "thumbnails", THUMBNAIL)), pixels

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import wandb
 import wandb_workspaces.reports.v2.interface as panels
-import wandb_workspaces.workspaces as views
+import wandb_workspaces.workspaces as workspaces
 
 from phytolab.config.schema import LoggerSettings, check
 from phytolab.data.cache import digest
@@ -47,7 +47,7 @@ def dashboard(sweep: Path) -> None:
         raise UserError(f"W&B did not save the workspace: {error}") from None
 
 
-def workspace(runs: Sequence[Run], entity: str, project: str) -> views.Workspace:
+def workspace(runs: Sequence[Run], entity: str, project: str) -> workspaces.Workspace:
     """Nothing is sent until it is saved."""
     statuses, groups = [run.status for run in runs], _groups(runs)
     swept = dict.fromkeys(key for status in statuses for key in status["swept"])
@@ -58,13 +58,15 @@ def workspace(runs: Sequence[Run], entity: str, project: str) -> views.Workspace
         "Curves": [_curve(name) for name in CURVES if trained],
         "Classes": [_table(f"{part}/{name}") for part in parts for name in ("per_class", "confusion")],
     }
-    return views.Workspace(
+    return workspaces.Workspace(
         entity=entity,
         project=project,
         name=f"Sweep {groups[0].encode('ascii', 'replace').decode()}",  # W&B refuses symbols in this name
-        sections=[views.Section(name, shown, is_open=True) for name, shown in sections.items() if shown],
-        settings=views.WorkspaceSettings(x_axis="epoch", max_runs=len(runs) + 1),
-        runset_settings=views.RunsetSettings(filters=views.And(views.Metric("Group").isin(groups))),
+        sections=[workspaces.Section(name, shown, is_open=True) for name, shown in sections.items() if shown],
+        settings=workspaces.WorkspaceSettings(x_axis="epoch", max_runs=len(runs) + 1),
+        runset_settings=workspaces.RunsetSettings(
+            filters=workspaces.And(workspaces.Metric("Group").isin(groups))
+        ),
     )
 
 

@@ -200,8 +200,8 @@ def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
             left_out.append(result)
             continue
         members = pools[result.status["configuration"], result.status["fingerprint"], result.holds_out]
-        trial = result.split, result.config["seed"], result.status.get("trained")
-        earlier = members.setdefault(trial, result)
+        repeat = result.split, result.config["seed"], result.status.get("trained")
+        earlier = members.setdefault(repeat, result)
         if earlier is not result:
             left_out.append(LeftOut(run, "repeated", f"The same job as {earlier.run.folder.name}."))
     return _named([Configuration("", _by_split(members.values())) for members in pools.values()]), left_out
