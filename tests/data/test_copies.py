@@ -9,6 +9,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from phytolab.data.decode import resize
 from phytolab.data.grouping.copies import find_copies
 from phytolab.data.survey import THUMBNAIL
+from phytolab.runs import Run
 
 
 def as_jpeg(image, quality):
@@ -24,6 +25,17 @@ def cropped(image):
     return image.crop((0.1 * image.width, 0, image.width, 0.88 * image.height))
 
 
+def noisy(image):
+    noise = np.random.default_rng(0).normal(0, image.width / 8, (image.height, image.width, 3)).clip(-40, 40)
+    return Image.fromarray((np.asarray(image) + noise).clip(0, 255).astype(np.uint8))
+
+
+def cut_out(image, fill="black"):
+    red, green, _ = np.asarray(image, int).transpose(2, 0, 1)
+    mask = Image.fromarray(green - red > np.mean(green - red))
+    return as_jpeg(Image.composite(image, Image.new("RGB", image.size, fill), mask), 90)
+
+
 DISGUISES = {
     "re-encoded": lambda image: as_jpeg(image, 50),
     "stretched": lambda image: image.resize((300, 200)),
@@ -34,6 +46,10 @@ DISGUISES = {
     "brightened": lambda image: ImageEnhance.Brightness(image).enhance(1.3),
     "grey": lambda image: image.convert("L").convert("RGB"),
     "cropped": cropped,
+    "noisy": noisy,
+    "cut out": cut_out,
+    "cut out on white, mirrored": lambda image: ImageOps.mirror(cut_out(image, "white")),
+    "cut out on grey": lambda image: cut_out(image, "grey"),
     "all at once": lambda image: as_jpeg(
         ImageEnhance.Brightness(turned(cropped(ImageOps.flip(image)), 12)).enhance(0.8), 80
     ),
@@ -77,6 +93,32 @@ def test_different_leaves_on_one_background_stay_apart(drawn, corner):
     for scene, leaf in zip(scenes, drawn[1:], strict=False):
         scene.paste(leaf.resize((28, 28)), corner)
     assert families(scenes) == []
+
+
+def test_different_leaves_that_are_cut_out_stay_apart(drawn):
+    assert families([*drawn[::2], *map(cut_out, drawn[1::2])]) == []
+
+
+def test_a_run_keeps_edited_copies_and_boxed_crops_with_their_leaf(phytolab, tiny, leaves, tmp_path):
+    sources = {}
+    for number, path in enumerate(sorted(leaves.glob("*/*"))[::4]):
+        leaf, other = Image.open(path), f"{path.parent.name}/{number}"
+        if number % 2:
+            files = {f"{other}_00{x}0_0010_0064_0070.jpg": leaf.crop((x, 0, x + 32, 96)) for x in (0, 4)}
+            files[f"{other}_0064_0010_0064_0070.jpg"] = leaf.crop((64, 0, 96, 96))
+        else:
+            files = {f"{other}a.jpg": leaf, f"{other}b.jpg": cut_out(leaf), f"{other}c.jpg": noisy(leaf)}
+        for name, image in files.items():
+            (tmp_path / "photos" / name).parent.mkdir(parents=True, exist_ok=True)
+            image.save(tmp_path / "photos" / name, quality=95)
+            sources[name] = number
+    run = Run(tmp_path / "run")
+    phytolab("train", *tiny, f"data.root={tmp_path / 'photos'}", f"output_dir={run.folder}")
+    leaf = run.split["path"].map(sources)
+    assert leaf.groupby(run.split["group"]).nunique().max() == 1
+    whole = run.split["group"].groupby(leaf).nunique() == 1
+    assert whole[1::2].all()
+    assert whole[::2].sum() >= 13  # of 15: a drawn leaf without spots has little detail to outlast noise
 
 
 def test_the_same_shapes_in_opposite_colours_stay_apart(drawn):

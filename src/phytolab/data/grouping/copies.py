@@ -11,13 +11,14 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
+from phytolab.data.grouping.cut_outs import find_cut_outs
 from phytolab.data.grouping.landmarks import Landmarks, find_landmarks, rough_warp
 from phytolab.data.grouping.overlay import grey, same_picture
 from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
 
-# Part of the cache key: raise it with any change here, in `landmarks` or in `overlay`.
-VERSION = 3
+# Part of the cache key: raise it with any change to which pictures join.
+VERSION = 4
 
 DIMENSIONS = 24
 NEIGHBOURS = 5
@@ -54,6 +55,10 @@ def find_copies(pictures: Sequence[np.ndarray]) -> list[set[int]]:
         # So each that has grown votes again, with one member standing for every family.
         heads = sorted(min(family) for family in families.subsets())
         voters = [head for head in heads if families.subset_size(head) > max(sizes[head], 2)]
+    for pair in find_cut_outs(pictures):
+        for place in pair:
+            families.add(place)
+        families.merge(*pair)
     return [family for family in families.subsets() if len(family) > 1]
 
 

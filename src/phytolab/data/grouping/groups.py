@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from phytolab.data.cache import cached
 from phytolab.data.grouping.copies import VERSION, find_copies
-from phytolab.data.grouping.names import crops_of_one_shot, roboflow_copies
+from phytolab.data.grouping.names import crops_of_one_shot, named_copies
 from phytolab.data.survey import Survey
 
 BURST_SECONDS = 10
@@ -51,7 +51,7 @@ def find_groups(survey: Survey, labels: Sequence[str]) -> Groups:
     def numbered(*links: np.ndarray) -> np.ndarray:
         return _components(np.vstack(links), by_path)
 
-    copies = np.vstack([_same_content(survey, readable), _chained(roboflow_copies(paths, labels))])
+    copies = np.vstack([_same_content(survey, readable), _chained(named_copies(paths, labels))])
     crops = _chained(crops_of_one_shot(paths))
     bursts = _bursts(readable)
     cut = _swallows_a_class(readable, numbered(copies, crops, bursts))

@@ -19,6 +19,9 @@ MIN_COLOUR_AGREEMENT = 0.7
 COLOURLESS = 2
 # Squared grey levels of detail that JPEG and resampling make up.
 NOISE = 1.0
+# Added noise is forgiven up to this many times its usual energy, but most of the detail must be left.
+GRAIN_PEAKS = 2.5
+MIN_NOISY_AGREEMENT = 0.6
 
 _OPPONENT_COLOURS = np.array([[1, 0.5], [-1, 0.5], [0, -1]], np.float32)
 _FEW_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 1e-3)
@@ -34,8 +37,11 @@ def same_picture(first: np.ndarray, second: np.ndarray, rough: np.ndarray) -> bo
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     second = cv2.warpAffine(second, warp, first.shape[:2], flags=flags, borderMode=cv2.BORDER_REPLICATE)
     shared = _shared(first, second, warp)
-    if shared.mean() < MIN_OVERLAP:
-        return False
+    return bool(shared.mean() >= MIN_OVERLAP) and agree(first, second, shared)
+
+
+def agree(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> bool:
+    """Whether two thumbnails that lie over each other differ only in light and noise, where `shared`."""
     one, other = (_colours(picture[shared]) for picture in (first, second))
     if min(one.std(), other.std()) < COLOURLESS:
         first, second = (cv2.cvtColor(grey(picture), cv2.COLOR_GRAY2RGB) for picture in (first, second))
@@ -96,12 +102,17 @@ def _relit(picture: np.ndarray, model: np.ndarray, shared: np.ndarray) -> np.nda
 def _details_agree(first: np.ndarray, second: np.ndarray, shared: np.ndarray) -> bool:
     one, other = (_detail(picture, shared.astype(np.float32)) for picture in (first, second))
     difference = _blurred((one - other) ** 2, 2.5)[shared]
-    energy = _blurred(one**2 + other**2, 2.5)[shared]
-    agreement = 1 - difference / (energy + NOISE)
+    own, others = (_blurred(detail**2, 2.5)[shared] for detail in (one, other))
+    energy = own + others
+    # Added noise differs everywhere alike, and adds to one picture alone. Another leaf does neither.
+    grain = min(np.median(difference), 1.5 * abs(np.median(own - others)))
+    noisy = 1 - difference / (energy + NOISE)
+    agreement = 1 - (difference - GRAIN_PEAKS * grain).clip(0) / (energy + NOISE)
     # A plain background agrees with any other, and proves nothing.
     evidence = energy / (energy + NOISE)
     return bool(
-        agreement @ evidence > MIN_AGREEMENT * evidence.sum()
+        noisy @ evidence > MIN_NOISY_AGREEMENT * evidence.sum()
+        and agreement @ evidence > MIN_AGREEMENT * evidence.sum()
         and 100 * np.mean(agreement < MIN_WORST_AGREEMENT) <= WORST_PERCENT
     )
 
