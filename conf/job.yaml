@@ -2,6 +2,7 @@
 defaults:
   - _self_
   - launcher: null
+  - search: null
 
 data:
   root: null

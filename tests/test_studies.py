@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 
 from phytolab import cli
-from phytolab.config.composition import composer, resolve
+from phytolab.config import command
+from phytolab.config.composition import composer
 from phytolab.config.identity import identity
 from phytolab.config.schema import TrainSettings, check
 from phytolab.fusion.settings import FusionSettings
@@ -69,10 +69,9 @@ def grid(experiment):
 @cache
 def jobs(experiment):
     """The resolved configs of the first fold."""
-    swept = [f"{key}={values}" for key, values in grid(experiment).items() if key != "fold"]
     with composer(EXPECTED[experiment][0], None) as hydra:
-        [batch] = BasicSweeper.split_arguments(hydra.parse([f"experiment={experiment}", *swept]), None)
-        return [resolve(hydra.compose(overrides)) for overrides in batch]
+        study = command.Command(hydra, [f"experiment={experiment}", "fold=0"])
+        return [study.resolved(point) for point in command.grid(study.axes)]
 
 
 def values(experiment, *keys):

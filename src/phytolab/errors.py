@@ -13,6 +13,10 @@ class Outdated(UserError):
     """What a folder's results were made from has changed, so a sweep must not show them as its own."""
 
 
+class Pruned(UserError):
+    """A search has given up on the trial that this job belongs to."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing when no choice is close."""
     close = get_close_matches(word, list(choices), n=1)

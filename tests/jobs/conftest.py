@@ -141,3 +141,10 @@ def logged_sweep(phytolab, tiny, leaves, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "two optimizers"
     grid = ("-m", "optimizer=adamw,adam", "scheduler=poly", "logger=wandb")
     return folder, phytolab("train", *tiny, *grid, f"data.root={leaves}", f"output_dir={folder}").output
+
+
+@pytest.fixture
+def no_summary(monkeypatch):
+    """Its charts take longer than a sweep of tiny jobs."""
+    monkeypatch.setattr("phytolab.jobs.sweep.summarise", lambda runs, out: None)
+    monkeypatch.setattr("phytolab.jobs.sweep.show_ranking", lambda summary: None)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 from phytolab.config.overrides import quoted
+from phytolab.config.trees import with_value
 from phytolab.runs import Run
 
 
@@ -67,6 +68,35 @@ def test_a_runs_config_is_enough_to_make_it_again_and_brings_no_code(phytolab, t
 
 def test_a_new_rate_reaches_the_schedule_of_a_run_made_again(config, trained):
     assert config("--again", trained.folder, "optimizer.lr=0.123")["scheduler"]["max_lr"] == 0.123
+
+
+def test_a_run_made_again_on_other_photos_takes_their_name_and_their_table(
+    phytolab, config, trained, tmp_path
+):
+    run, other = Run(shutil.copytree(trained.folder, tmp_path / "run")), tmp_path / "tomato"
+    again = "--again", run.folder, f"data.root={other}"
+    assert config("--again", run.folder)["data"]["name"] == "leaves"
+    assert config(*again)["data"]["name"] == "tomato"
+    assert config(*again, "data.name=mine")["data"]["name"] == "mine"
+    run.write_config(with_value(run.config, "data.labels", str(run.root / "labels.csv")))
+    assert config(*again)["data"]["labels"] == str(other / "labels.csv")
+    run.write_config(with_value(run.config, "data.labels", str(tmp_path / "labels.csv")))
+    assert "data.labels=null" in phytolab("train", *again, fails=True).output
+
+
+def test_a_run_made_again_logs_as_it_did_but_to_no_team_of_its_own(config, trained, tmp_path):
+    run = Run(shutil.copytree(trained.folder, tmp_path / "run"))
+    assert config("--again", run.folder)["logger"] == {"name": "csv"}
+    theirs = {
+        "name": "wandb",
+        "project": "rust",
+        "entity": "them",
+        "offline": True,
+        "upload_checkpoint": True,
+    }
+    run.write_config(run.config | {"logger": theirs})
+    assert config("--again", run.folder)["logger"] == theirs | {"entity": None, "upload_checkpoint": False}
+    assert config("--again", run.folder, "logger=csv")["logger"] == {"name": "csv"}
 
 
 def test_what_a_run_made_again_would_ignore_is_refused(phytolab, trained, fused):

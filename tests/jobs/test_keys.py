@@ -47,6 +47,7 @@ def test_identity_follows_meaning_and_not_spelling(config):
     same = "+model.views=1", "augment.rotation=180.0", "data.name=x", "logger=csv", "trainer.workers=3"
     plain = config("model=timm")
     assert identity(config("model=timm", *same)) == identity(plain)
+    assert identity(config("model=timm", "data.size=[224,224]")) == identity(plain)
     for change in ("+model.views=2", "seed=1", "fold=none", "+optimizer.foreach=null", "augment.flip=false"):
         changed = config("model=timm", change)
         assert identity(changed) != identity(plain)

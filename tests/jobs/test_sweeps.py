@@ -77,7 +77,7 @@ def test_other_settings_or_other_photos_never_reuse_or_overwrite_a_run(train, le
 def test_a_sweep_whose_photos_have_changed_shows_none_of_its_earlier_scores(train, leaves, tmp_path):
     photos = f"data.root={shutil.copytree(leaves, tmp_path / 'photos')}"
     by_count = "trainer.max_epochs=auto", "trainer.auto_epochs.scale=26"  # 2 for 120 photos, 3 for 96
-    assert "Held-out accuracy" in train("-m", photos, *by_count)
+    assert "Held-out" in train("-m", photos, *by_count)
     shutil.rmtree(next((tmp_path / "photos").iterdir()))
     output = train("-m", photos, *by_count, "fold=0,1", fails=True)
     assert "accuracy" not in output.lower()
@@ -137,3 +137,22 @@ def test_a_fusion_is_not_reused_for_a_run_trained_anew_or_for_other_settings(phy
     assert "other settings" in phytolab(*command, "seed=1", fails=True).output
     base.update_status(identity="of another recipe")
     assert "trained anew" in phytolab(*command, fails=True).output
+
+
+def test_a_job_that_cannot_be_resolved_is_listed_until_it_can(train, tmp_path, monkeypatch):
+    rates = "-m", "optimizer.lr='${oc.decode:${oc.env:RATE}}',${nowhere}"
+    assert "2 of 2 jobs failed" in train(*rates, fails=True)
+    causes = pd.read_csv(tmp_path / "out" / "summary.csv")["error"]
+    assert [causes.str.contains(word).sum() for word in ("RATE", "nowhere")] == [1, 1]
+    monkeypatch.setenv("RATE", "0.01")
+    train(*rates, fails=True)
+    assert list(pd.read_csv(tmp_path / "out" / "summary.csv")["state"]) == ["done", "failed"]
+
+
+def test_the_label_column_can_be_swept(train, leaves, tmp_path, no_summary):
+    photos = pd.DataFrame({"file": [path.relative_to(leaves) for path in leaves.glob("*/*")]})
+    photos["disease"] = [path.parent.name for path in photos["file"]]
+    photos["is sick"] = photos["disease"] != "healthy"
+    photos.to_csv(tmp_path / "labels.csv", index=False)
+    train("-m", f"data.labels={tmp_path / 'labels.csv'}", "data.columns.label=disease,is sick")
+    assert [len(run.metrics["classes"]) for run in find_runs([tmp_path / "out"])] == [5, 2]

@@ -1,8 +1,7 @@
 """Hydra's config composition, with errors that say what was meant."""
 
-import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,19 +15,23 @@ from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import (
+    ConfigAttributeError,
+    ConfigKeyError,
+    MissingMandatoryValue,
+    OmegaConfBaseException,
+)
 
-from phytolab.config.identity import upgraded
+from phytolab.config.again import UNNAMED, primary_config
 from phytolab.config.keys import KEYS, PATH, keys_that_mean
-from phytolab.config.overrides import key_of, literal, quoted
+from phytolab.config.overrides import key_of, quoted
 from phytolab.config.parts import pinned
 from phytolab.config.trees import dotted_keys, value_at, with_value
 from phytolab.errors import UserError, did_you_mean
-from phytolab.runs import Run
 
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}
 _AGAIN = "again"
-_SWEEP_SHAPING = ("experiment", "launcher")
+_SWEEP_SHAPING = ("experiment", "launcher", "search")
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Composer:
         for typed, override in zip(overrides, self.parse(overrides), strict=True):
             group, _, value = typed.partition("=")
             if group in groups:
-                if self.name == _AGAIN and group not in ("logger", "launcher"):
+                if self.name == _AGAIN and group not in ("logger", "launcher", "search"):
                     raise UserError(
                         f"--again keeps the run's {group}. Change single keys of it: {group}.KEY=…"
                     )
@@ -89,11 +92,26 @@ class Composer:
                 f"{error.override} cannot be read. Check its brackets, commas and quotes."
             ) from None
         except (HydraException, OmegaConfBaseException) as error:
-            if unknown := re.match(r"Could not override '([^']+)'", str(error)):
-                raise UserError(self._no_such_key(unknown[1], overrides)) from None
+            if isinstance(cause := error.__cause__, ConfigAttributeError | ConfigKeyError):
+                raise UserError(self._no_such_key(str(cause.full_key), overrides)) from None
+            if group := self._foreign_group(overrides):
+                raise UserError(self._no_such_key(group, overrides)) from None
             raise UserError(" ".join(str(error).splitlines()[:2])) from None
 
-    def _no_such_key(self, key: str, overrides: list[str]) -> str:
+    def _foreign_group(self, overrides: list[str]) -> str:
+        """A config group that only another verb has."""
+        groups = self.hydra.list_all_config_groups()
+        with suppress(HydraException):
+            own = self.hydra.compose_config(self.name, [], RunMode.MULTIRUN).hydra.runtime.choices
+            typed = (override.partition("=")[0] for override in overrides)
+            return next((key for key in typed if key in groups and key not in own), "")
+        return ""
+
+    def _no_such_key(self, missing: str, overrides: list[str]) -> str:
+        """`missing` ends at the first part of the key that the config lacks."""
+        key = next((key for key in map(key_of, overrides) if key.startswith(f"{missing}.")), missing)
+        if missing == "search":
+            return f"{key} needs search=optuna."
         if key.startswith("model.") and key in KEYS and KEYS[key].neutral is not None:
             return f"This model's file has no {key}. To add it, write +{key}=VALUE"
         deciding = {*self.hydra.list_all_config_groups(), "hydra.searchpath"} - {key}
@@ -109,10 +127,12 @@ class Composer:
 
 
 @contextmanager
-def composer(verb: str, again: Path | None) -> Iterator[Composer]:
+def composer(verb: str, again: Path | None, overrides: Sequence[str] = ()) -> Iterator[Composer]:
     """Starts from the verb's defaults, or from the config of the run to make again."""
     with hydra.initialize_config_module("phytolab.conf", job_name=verb, version_base="1.3"):
-        yield Composer(GlobalHydra.instance().hydra, _store(verb, again) if again else verb)
+        if again:
+            ConfigStore.instance().store(_AGAIN, primary_config(verb, again, overrides))
+        yield Composer(GlobalHydra.instance().hydra, _AGAIN if again else verb)
 
 
 def search_path(folder: Path) -> str:
@@ -136,7 +156,7 @@ def resolve(config: DictConfig) -> dict[str, Any]:
     for key in keys_that_mean(PATH):
         if (path := value_at(plain, key)) is not None:
             plain = with_value(plain, key, _absolute(path))
-    if plain["data"]["root"] and plain["data"]["name"] == "demo":
+    if plain["data"]["root"] and plain["data"]["name"] == UNNAMED:
         plain["data"]["name"] = Path(plain["data"]["root"]).name
     return pinned(plain)
 
@@ -150,19 +170,3 @@ def _no_such_choice(group: str, value: str, options: list[str]) -> str:
         return f"There is no data={value}. For a folder of photos, write data.root={shlex.quote(value)}"
     choices = f" It is one of {', '.join(options)}.{did_you_mean(value, options)}" if options else ""
     return f"There is no {group}={value}.{choices}"
-
-
-def _store(verb: str, again: Path) -> str:
-    """A shared run's config is data: it gets no say in Hydra's plugins, and interpolates nothing."""
-    run = Run(again.parent if again.is_file() else again)
-    if run.status["kind"] != verb:
-        raise UserError(f"{run.folder} was made by `phytolab {run.status['kind']}`. Use that verb.")
-    own = ("hydra", "defaults", "output_dir", "logger")
-    saved = {key: literal(value) for key, value in upgraded(run.config).items() if key not in own}
-    with suppress(KeyError):  # resolving cut this tie, without which a new optimizer.lr would do nothing
-        if saved["scheduler"]["max_lr"] == saved["optimizer"]["lr"]:
-            saved["scheduler"]["max_lr"] = "${optimizer.lr}"
-    quiet = [{f"override hydra/{group}": "none"} for group in ("hydra_logging", "job_logging")]
-    defaults = ["job", {"logger": "wandb"}, "_self_", *quiet]
-    ConfigStore.instance().store(_AGAIN, {"defaults": defaults, **saved})
-    return _AGAIN

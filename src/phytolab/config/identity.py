@@ -22,7 +22,12 @@ PHOTO_PATHS = keys_that_mean(PHOTOS | PATH)
 
 def identity(config: Tree, *ignored: str) -> str:
     """Equal for configs that give the same result."""
-    return digest(_essence(without(upgraded(config), lambda key: key in ignored or means(key, NO_RESULT))))
+    config = upgraded(config)
+    if value_at(config, "trainer.max_epochs") != "auto":
+        ignored += ("trainer.auto_epochs",)
+    if isinstance(size := value_at(config, "data.size"), list) and size[:1] * 2 == size:
+        config = with_value(config, "data.size", size[0])
+    return digest(_essence(without(config, lambda key: key in ignored or means(key, NO_RESULT))))
 
 
 def configuration(config: Tree) -> str:

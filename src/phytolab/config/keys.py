@@ -175,9 +175,20 @@ FUSE = (
     Key("classifier.exact_up_to", FUSION, "With more training photos, its kernel is approximated"),
     Key("classifier.landmarks", FUSION, "The rank of that approximation"),
 )
+
+SEARCH = (
+    Key("search", NO_RESULT, "`optuna` proposes values for the swept keys, in place of their grid"),
+    Key("search.trials", NO_RESULT, "How many trials, pruned and failed ones included. Raise it to carry on"),
+    Key("search.startup", NO_RESULT,
+        "So many trials are drawn at random, and none is pruned until so many are finished"),
+    Key("search.prune", NO_RESULT,
+        "A trial stops once it is under this quantile of the finished ones; `null` never stops one"),
+    Key("search.parallel", NO_RESULT, "Trials at a time: joblib's `n_jobs`, 4 on Slurm, and otherwise 1"),
+    Key("search.seed", NO_RESULT, "Decides the proposals"),
+)
 # fmt: on
 
-TABLES = {"shared": SHARED, "train": TRAIN, "fuse": FUSE}  # as docs/configuration.md shows them
+TABLES = {"shared": SHARED, "train": TRAIN, "fuse": FUSE, "search": SEARCH}  # as the docs show them
 KEYS = {key.name: key for table in TABLES.values() for key in table}
 
 

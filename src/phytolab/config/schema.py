@@ -97,6 +97,14 @@ class LoggerSettings(Record):
         return name
 
 
+class SearchSettings(Record):
+    trials: PositiveInt
+    startup: PositiveInt
+    prune: float | None = Field(ge=0, le=1)
+    parallel: PositiveInt | None
+    seed: int = Field(ge=0, le=MAX_SEED)
+
+
 class Settings(Record):
     """What `train` and `fuse` share."""
 
@@ -172,14 +180,15 @@ class TrainSettings(Settings):
         return Recipe(batch_size=self.data.batch_size, **shared)
 
 
-def check(kind: type[R], config: dict[str, Any]) -> R:
+def check(kind: type[R], config: dict[str, Any], prefix: str = "") -> R:
+    """`prefix` is that of the keys, if `config` is only a section."""
     try:
         return kind(**config)
     except ValidationError as error:
-        raise UserError(_explain(error.errors()[0], config)) from None
+        raise UserError(_explain(error.errors()[0], config, prefix)) from None
 
 
-def _explain(fault: Any, config: dict[str, Any]) -> str:
+def _explain(fault: Any, config: dict[str, Any], prefix: str) -> str:
     # pydantic's location goes on into union members and list items, which are no part of the key.
     parts, value = [], config
     for part in fault["loc"]:
@@ -187,7 +196,7 @@ def _explain(fault: Any, config: dict[str, Any]) -> str:
             break
         parts.append(part)
         value = value.get(part)  # type: ignore[assignment]
-    key, message = ".".join(parts), fault["msg"].removeprefix("Value error, ")
+    key, message = prefix + ".".join(parts), fault["msg"].removeprefix("Value error, ")
     match fault["type"]:
         case "extra_forbidden" | "unexpected_keyword_argument":
             return f"There is no key {key}."

@@ -15,15 +15,15 @@ from phytolab.audits.findings import serious_findings
 from phytolab.config.identity import PHOTO_PATHS, configuration, identity
 from phytolab.data.cache import digest
 from phytolab.deploy.provenance import photo_marks
-from phytolab.errors import Outdated, UserError, cause_of
+from phytolab.errors import Outdated, Pruned, UserError, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.work import Work, prepare_fuse, prepare_train
+from phytolab.jobs.pruning import Pruning
+from phytolab.jobs.work import Work
 from phytolab.output.destinations import require_outside
 from phytolab.output.scratch import clear_leftovers
 from phytolab.runs import Run
 from phytolab.tracking.loggers import tracking
 
-_PREPARE = {"train": prepare_train, "fuse": prepare_fuse}
 _LIBRARIES = (
     "phytolab",
     "torch",
@@ -43,22 +43,16 @@ class Job:
     overrides: list[str]
     swept: dict[str, Any] = field(default_factory=dict)
     sweep: Path | None = None
+    status: dict[str, Any] = field(default_factory=dict)  # what its sweep adds to status.json
+    pruning: Pruning = field(default_factory=Pruning)
 
     @property
     def run(self) -> Run:
         return Run(Path(self.config["output_dir"]))
 
 
-def execute(job: Job) -> bool:
+def execute(job: Job, work: Work) -> bool:
     """Leave a finished run in the job's folder, or raise. False if it was there already."""
-    try:
-        work = _PREPARE[job.kind](job.config)
-    except Exception as error:
-        if job.sweep:  # its summary lists the job; a single run leaves no folder behind for a typing error
-            with _claim(job.run):
-                if not _has_results(job.run):
-                    _begin(job, job.config, state="failed", error=cause_of(error))
-        raise
     run, photos = job.run, work.parts.photos
     require_outside(run.folder, [photos.root], "output_dir")
     with _claim(run):
@@ -67,18 +61,37 @@ def execute(job: Job) -> bool:
         if run.done:
             return False
         findings = serious_findings(photos)
-        display.show_start(work, findings, resuming=run.last_checkpoint.exists())
         _begin(job, work.config, state="running", error=None, **_about(job, work))
         try:
+            job.pruning.enforce(run)
+            display.show_start(work, findings, resuming=run.last_checkpoint.exists())
             with tracking(run, work.settings.logger, job.sweep) as logger:
-                work.perform(run, logger)
+                work.perform(run, logger, job.pruning.callbacks(run))
                 run.write_metrics(run.metrics | {"findings": findings})
             run.update_status(state="done")
         except BaseException as error:
+            # Asked anew, since an error from a process of DDP arrives without its class.
+            if isinstance(error, UserError) and (reason := job.pruning.reason(run)):
+                run.update_status(state="pruned", error=reason)
+                raise Pruned(reason) from None
             with suppress(OSError):  # on a full disk it stays `running`, which a restart treats alike
                 run.update_status(state="failed", error=cause_of(error))
             raise
     return True
+
+
+def record_failure(job: Job, error: Exception) -> None:
+    """Of a job that could not be prepared."""
+    with _claim(job.run):
+        if not _has_results(job.run):
+            _begin(job, job.config, state="failed", error=cause_of(error))
+
+
+def configuration_of(config: dict[str, Any]) -> str:
+    """Fusions of one configuration's folds belong together, though each names another trained run."""
+    if not config.get("run"):
+        return configuration(config)
+    return digest([configuration(config), Run(Path(config["run"])).status["configuration"]])
 
 
 @contextmanager
@@ -129,10 +142,10 @@ def _about(job: Job, work: Work) -> dict[str, Any]:
     photos = work.parts.photos
     about: dict[str, Any] = {"root": str(photos.root.resolve()), "fingerprint": photos.fingerprint}
     about["trained"] = work.base.get("identity")
-    if work.base:  # fusions of one configuration's folds belong together, though each names another run
-        about["configuration"] = digest([configuration(work.config), work.base["configuration"]])
+    about["configuration"] = configuration_of(work.config)
+    if work.base:
         about["swept"] = work.base["swept"] | {key: value for key, value in job.swept.items() if key != "run"}
-    return about | photo_marks(work.parts) | {"roles": _roles(work)}
+    return about | photo_marks(work.parts) | {"roles": _roles(work)} | job.status
 
 
 def _roles(work: Work) -> str:

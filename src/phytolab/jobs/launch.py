@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra.types import RunMode
-from omegaconf import DictConfig
 
-from phytolab.config.composition import Composer, composer, resolve, search_path
+from phytolab.config.command import Command
+from phytolab.config.composition import composer, search_path
 from phytolab.config.identity import PHOTO_PATHS
 from phytolab.config.keys import FIXED_BY_RUN, TRAINING, means
 from phytolab.config.overrides import as_path, for_hydra, key_of, quoted
@@ -38,39 +37,39 @@ def launch(
         multirun |= each_run
     with (
         own_parts(overrides, objects or {}, config_dir, again=again, trust_code=trust_code) as overrides,
-        composer(verb, again) as hydra,
+        composer(verb, again, overrides) as hydra,
     ):
-        overrides = hydra.with_groups_settled(overrides)
-        config = hydra.compose(overrides)
-        swept = _swept_keys(hydra, config, overrides)
-        if verb == "fuse" and (config.get("run") or "run" in swept):
+        command = Command(hydra, overrides)
+        swept = [axis.key for axis in command.axes]
+        if verb == "fuse" and (command.value("run") or "run" in swept):
             _refuse_fixed_keys(typed)
-        multirun |= config.hydra.mode == RunMode.MULTIRUN
-        multirun |= config.hydra.runtime.choices["hydra/launcher"] != "basic"  # only a sweep uses one
-        if "launcher" in swept:
-            raise UserError("A sweep has one launcher.")
-        if swept and not multirun:
-            raise UserError(f"{swept[0]} has several values. Add -m to run them all.")
+        multirun |= command.implies_multirun
+        _check_axes(command, multirun)
         if show:
-            terminal.say(yaml.safe_dump(resolve(config), sort_keys=False, allow_unicode=True))
+            terminal.say(yaml.safe_dump(command.resolved(), sort_keys=False, allow_unicode=True))
             return None
         # torch loads only now, so that a typing error is answered at once.
         from phytolab.jobs.sweep import run_single, run_sweep
 
         if multirun:
-            run_sweep(verb, hydra, config, overrides, swept)
-            return Path(config.output_dir).resolve()
+            run_sweep(verb, command)
+            return command.folder
         lend_objects()
-        plain = resolve(config)
+        plain = command.resolved()
         run_single(verb, plain, typed)
         return Path(plain["output_dir"])
 
 
-def _swept_keys(hydra: Composer, config: DictConfig, overrides: list[str]) -> list[str]:
-    """Those of the command line, and those of an experiment's own grid that the command line leaves alone."""
-    grid = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
-    last = {override.key_or_group: override for override in hydra.parse(grid + overrides)}
-    return [key for key, override in last.items() if override.is_sweep_override()]
+def _check_axes(command: Command, multirun: bool) -> None:
+    for axis in command.axes:
+        if axis.key in ("launcher", "output_dir", "search"):
+            raise UserError(f"A sweep has one {axis.key}.")
+        if axis.interval and not command.value("search"):
+            raise UserError(
+                f"A grid cannot cover {axis.key}={axis.typed}. Add search=optuna, or list values."
+            )
+        if not multirun:
+            raise UserError(f"{axis.key} has several values. Add -m to run them all.")
 
 
 def _refuse_fixed_keys(typed: list[str]) -> None:

@@ -5,34 +5,37 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from omegaconf import DictConfig
-
+from phytolab.config.command import Command, Launched, Point
 from phytolab.errors import UserError
 from phytolab.output import terminal
 
 _CARRY_ON = "The same command, with the same output_dir, carries on."
+T = TypeVar("T")
 
 
-def run_jobs(config: DictConfig, folder: Path, launch: Callable[[], list[str | None]]) -> str | None:
-    """Return once no job is at work any more, with what to tell the user if any is not finished."""
+class Lost(UserError):
+    """Jobs were ended before they could answer."""
+
+
+def run_jobs(command: Command, points: Sequence[Point], task: Callable[[Launched], T]) -> list[T]:
+    """Returns or raises only once no job is at work any more."""
+    launch = partial(command.launch, points, task)
     try:
-        slurm = config.hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
-        causes = _on_slurm(launch, folder / "slurm") if slurm else launch()
-    except BrokenExecutor:
         return (
+            _on_slurm(launch, command.folder / "slurm") if command.launcher == "submitit_slurm" else launch()
+        )
+    except BrokenExecutor:
+        raise Lost(
             "A worker was killed, most likely for lack of memory, and joblib has stopped the other jobs.\n"
             f"{_CARRY_ON} A smaller hydra.launcher.n_jobs needs less memory."
-        )
-    except _Lost as lost:
-        return str(lost)
-    if failed := sum(map(bool, causes)):
-        return f"{failed} of {len(causes)} jobs failed. The same output_dir tries only those again."
-    return None
+        ) from None
 
 
 @contextmanager
@@ -54,11 +57,7 @@ def as_worker() -> Iterator[None]:
             signal.pause()
 
 
-class _Lost(Exception):
-    """Slurm ended jobs before they could answer."""
-
-
-def _on_slurm(launch: Callable[[], list[str | None]], logs: Path) -> list[str | None]:
+def _on_slurm(launch: Callable[[], list[T]], logs: Path) -> list[T]:
     from submitit import SlurmJob
     from submitit.core.utils import FailedJobError, UncompletedJobError
 
@@ -78,7 +77,7 @@ def _on_slurm(launch: Callable[[], list[str | None]], logs: Path) -> list[str | 
     # Hydra gives up at the first job that is lost, while the others are still at work.
     lost = [job for job in jobs if job.exception()]
     states = ", ".join(f"{job.job_id} ({job.get_info().get('State', 'UNKNOWN')})" for job in lost)
-    raise _Lost(
+    raise Lost(
         f"Slurm ended {len(lost)} of {len(jobs)} jobs early: {states}. Their logs are in {logs}.\n"
         f"{_CARRY_ON} If memory ran out, raise hydra.launcher.mem_gb."
     )

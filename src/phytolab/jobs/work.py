@@ -1,12 +1,13 @@
 """From a resolved config to work that is checked and ready, with nothing written yet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 
 from phytolab.config.identity import PHOTO_PATHS, upgraded
@@ -18,9 +19,9 @@ from phytolab.data.demo import draw_demo
 from phytolab.data.index.source import Source
 from phytolab.data.parts import Parts
 from phytolab.data.photo_set import PhotoSet, load_photos
-from phytolab.data.splits import split
 from phytolab.errors import Outdated, UserError
 from phytolab.fusion.settings import FusionSettings
+from phytolab.jobs.earlier_split import split_like
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
 from phytolab.training import hardware
@@ -35,27 +36,32 @@ class Work:
     config: dict[str, Any]
     settings: Settings
     parts: Parts
-    perform: Callable[[Run, Logger | None], None]
+    perform: Callable[[Run, Logger | None, Sequence[Callback]], None]  # the callbacks watch its epochs
     base: dict[str, Any] = field(default_factory=dict)  # the status of the trained run that is fused
 
 
-def prepare_train(config: dict[str, Any]) -> Work:
+def prepare(verb: str, config: dict[str, Any], earlier: Sequence[Run] = ()) -> Work:
+    """`earlier` are runs that another release finished in the same sweep."""
+    return {"train": prepare_train, "fuse": prepare_fuse}[verb](config, earlier)
+
+
+def prepare_train(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
     settings = check(TrainSettings, config)
-    parts = _split(settings)
+    parts = _split(settings, earlier)
     settle = partial(settings.trainer.auto_epochs.settle, photos=len(parts.photos.table))
     trainer = config["trainer"] | {"max_epochs": settle(settings.trainer.max_epochs)}
     # The run's record claims no smoothing and no class weights that the loss did not get.
     trainer |= dict.fromkeys(idle_settings(settings.loss, len(parts.photos.classes)), 0)
     config = config | {"trainer": trainer, "full_epochs": settle(settings.full_epochs)}
 
-    def perform(run: Run, logger: Logger | None) -> None:
+    def perform(run: Run, logger: Logger | None, callbacks: Sequence[Callback]) -> None:
         model = new_model(settings.model, parts.photos.classes, settings.preparation, settings.seed)
-        train(run, parts, model, settings.recipe, logger)
+        train(run, parts, model, settings.recipe, logger, callbacks)
 
     return Work(config, settings, parts, perform)
 
 
-def prepare_fuse(config: dict[str, Any]) -> Work:
+def prepare_fuse(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
     from phytolab.fusion.fuse import fuse  # scikit-learn and its ONNX converter, which `train` need not load
 
     base = open_run(Path(config["run"])) if config["run"] else None
@@ -70,9 +76,9 @@ def prepare_fuse(config: dict[str, Any]) -> Work:
         raise UserError(
             "This network has untrained layers. Train it first, then give `phytolab fuse run=RUN`."
         )
-    parts = _split_of(base, settings) if base else _split(settings)
+    parts = _split_of(base, settings) if base else _split(settings, earlier)
 
-    def perform(run: Run, logger: Logger | None) -> None:
+    def perform(run: Run, *_: object) -> None:
         if base:
             backbone = load_model(base.checkpoint).described(preprocess=settings.preparation)
         else:
@@ -99,10 +105,10 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
     return without(config, lambda key: means(key, TRAINING) and not means(key, NETWORK))
 
 
-def _split(settings: Settings) -> Parts:
+def _split(settings: Settings, earlier: Sequence[Run]) -> Parts:
     plan, photos = settings.plan, _load(settings)
     try:
-        return Parts(photos, split(photos.table, plan), plan)
+        return Parts(photos, split_like(earlier, photos, plan), plan)
     except UserError as error:  # a note on what was left out often explains it
         raise UserError("\n".join([str(error), *photos.notes])) from None
 

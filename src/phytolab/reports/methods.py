@@ -78,6 +78,11 @@ def describe_run(result: Result) -> str:
 
 def describe_ranking(ranking: Ranking) -> str:
     sentences = _sentences(ranking.results)
+    if search := next(filter(None, (result.status.get("search") for result in ranking.results)), None):
+        space = _listed((f"{key}={values}" for key, values in search["space"].items()), "and")
+        sentences.append(
+            f"Optuna's TPE sampler searched {space} on validation scores; only finished trials were ranked."
+        )
     if len(ranking.entries) > 1:
         within = f", and the best within {ranking.budget} was picked" if str(ranking.budget) else ""
         by = f"mean validation {ranking.measure_name}"

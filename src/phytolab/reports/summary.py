@@ -111,9 +111,9 @@ def show_ranking(summary: Summary) -> None:
             terminal.say(f"Retrain it in full:\n  {ranking.retrain_command}")
     if len(summary.rankings) > 1:
         terminal.say("\nThe tables differ in photos or splits, so they are not ranked against each other.")
-    if summary.left_out:
-        terminal.warn(f"\n{counted(len(summary.left_out), 'job')} left out:")
-    for job in summary.left_out:
+    if left_out := [job for job in summary.left_out if job.state != "pruned"]:
+        terminal.warn(f"\n{counted(len(left_out), 'job')} left out:")
+    for job in left_out:
         terminal.warn(f"  {job.run.folder} ({job.state}): {job.cause}")
     terminal.say(f"\nSummary: {summary.out / 'summary.html'}")
 

@@ -14,6 +14,7 @@ from pytorch_lightning.loggers import WandbLogger
 
 from phytolab.config.schema import LoggerSettings
 from phytolab.data.cache import digest
+from phytolab.errors import Pruned
 from phytolab.output import terminal
 from phytolab.runs import Run, holds_out, reported_scores
 from phytolab.tracking.scores import final_scores
@@ -57,6 +58,10 @@ def logging_to_wandb(run: Run, settings: LoggerSettings, sweep: Path | None) -> 
         _log_results(session, run.metrics)
         if settings.upload_checkpoint:
             session.log_artifact(run.checkpoint, name=f"model-{session.id}", type="model")
+    except Pruned:
+        session.summary["pruned"] = True
+        session.finish()
+        raise
     except BaseException:
         with suppress(Exception):  # a signal also ends W&B's own process, whose error would hide the cause
             session.finish(exit_code=1)
@@ -141,7 +146,7 @@ def _coordinates(status: dict[str, Any]) -> dict[str, Any]:
     return {
         "configuration": " ".join([*words, status["configuration"][:6]]),
         "swept": {axis_name(key): _number_or_text(value) for key, value in swept.items()},
-    }
+    } | ({"trial": status["search"]["trial"]} if "search" in status else {})
 
 
 def _number_or_text(typed: str) -> float | str:

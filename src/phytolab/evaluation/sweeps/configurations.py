@@ -190,20 +190,21 @@ def figure(metrics: dict[str, Any], *keys: str) -> float:
 def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
     """Finished runs by configuration, and the others.
 
-    A repeat of a fold and seed is no new evidence, unless it fuses another trained network.
+    A repeat of a fold and seed is no new evidence, unless it fuses another trained network. Of a trial
+    that a search has pruned, only the job at which it stopped is listed.
     """
     pools: dict[object, dict[object, Result]] = defaultdict(dict)
-    left_out = []
-    for run in runs:
-        result = _read(run)
-        if isinstance(result, LeftOut):
-            left_out.append(result)
+    read = [_read(run) for run in runs]
+    left_out = [job for job in read if isinstance(job, LeftOut)]
+    pruned = {job.run.status["configuration"] for job in left_out if job.state == "pruned"}
+    for result in read:
+        if isinstance(result, LeftOut) or result.status["configuration"] in pruned:
             continue
         members = pools[result.status["configuration"], result.status["fingerprint"], result.holds_out]
         repeat = result.split, result.config["seed"], result.status.get("trained")
         earlier = members.setdefault(repeat, result)
         if earlier is not result:
-            left_out.append(LeftOut(run, "repeated", f"The same job as {earlier.run.folder.name}."))
+            left_out.append(LeftOut(result.run, "repeated", f"The same job as {earlier.run.folder.name}."))
     return _named([Configuration("", _by_split(members.values())) for members in pools.values()]), left_out
 
 
