@@ -42,7 +42,8 @@ def test_classes_are_matched_by_name_and_unknown_ones_are_named(evaluate, photos
         zip(expected["label"], expected["predicted"], strict=True)
     )
     assert metrics["accuracy"] == pytest.approx(accuracy_score(table["label"], table["predicted"]))
-    assert metrics["macro_f1"] == pytest.approx(f1_score(table["label"], table["predicted"], average="macro"))
+    f1 = f1_score(table["label"], table["predicted"], labels=table["label"].unique(), average="macro")
+    assert metrics["macro_f1"] == pytest.approx(f1)
     assert {v: part["photos"] for v, part in metrics["verdicts"].items()} == dict(
         table["verdict"].value_counts()
     )
