@@ -1,4 +1,4 @@
-# What `train` and `fuse` share. docs/configuration.md explains every key.
+# What `fit`, `train` and `fuse` share. docs/configuration.md explains every key.
 defaults:
   - _self_
   - launcher: null

@@ -28,6 +28,18 @@ TINY = (
     "trainer.accelerator=cpu",
     "logger=csv",
 )
+# Small backbones with random weights, whose features still tell drawn leaves apart.
+TINY_FIT = (
+    "model.pretrained=false",
+    "model.members.tokens.name=test_vit",
+    "model.members.tokens.depths=[1,2]",
+    "model.members.maps.name=test_efficientnet_gn",
+    "model.members.maps.depths=[4]",
+    "blend.patch_head.width=16",
+    "blend.patch_head.batch_size=8",
+    "data.size=[32,48]",
+    "logger=csv",
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,18 @@ def trained(phytolab, leaves, tmp_path_factory):
 def fused(phytolab, trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "fused"
     phytolab("fuse", f"run={trained.folder}", "logger=csv", f"output_dir={folder}")
+    return Run(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_fit():
+    return TINY_FIT
+
+
+@pytest.fixture(scope="session")
+def fitted(phytolab, leaves, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "fitted"
+    phytolab("fit", *TINY_FIT, f"data.root={leaves}", f"output_dir={folder}")
     return Run(folder)
 
 

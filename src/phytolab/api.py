@@ -17,6 +17,13 @@ Place = str | os.PathLike[str]
 Tables = Place | Sequence[Place] | None
 
 
+def fit(
+    *overrides: str, multirun: bool = False, again: Place | None = None, config_dir: Place | None = None
+) -> Path:
+    """Make the best model of some photos, and score it by k folds. Returns the folder, like `train`."""
+    return _launch("fit", overrides, multirun, again, config_dir)
+
+
 def train(
     *overrides: str,
     multirun: bool = False,

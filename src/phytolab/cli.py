@@ -36,6 +36,20 @@ Column = Annotated[
 ]
 
 
+@app.command(sort_key=0)
+def fit(
+    *overrides: Overrides,
+    multirun: Multirun = False,
+    again: Again = None,
+    config_dir: ConfigDir = None,
+    show: Show = False,
+) -> None:
+    """Make the best model of a folder of photos (data.root=), and score it by k folds."""
+    from phytolab.jobs.launch import launch
+
+    launch("fit", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show)
+
+
 @app.command(sort_key=1)
 def train(
     *overrides: Overrides,

@@ -69,6 +69,11 @@ class Run:
         return self._read_table("validation.csv")
 
     @property
+    def known_answers(self) -> pd.DataFrame | None:
+        """Answers of the very model in best.ckpt. Under `fit`, the other tables are those of its folds."""
+        return self._read_table("known_answers.csv" if self.status["kind"] == "fit" else "validation.csv")
+
+    @property
     def history(self) -> pd.DataFrame | None:
         return self._read_table("history.csv")
 

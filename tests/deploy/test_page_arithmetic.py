@@ -12,7 +12,7 @@ from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
 from phytolab.data.preprocess import Preprocess
 from phytolab.deploy.site import PAGE
 from phytolab.evaluation.calibration import softmax
-from phytolab.evaluation.verdicts import fit_verdicts
+from phytolab.evaluation.verdicts import fit_distance, with_thresholds
 from phytolab.models.verdicts import VERDICTS
 
 LOAD_PIXELS = """async ([content, preprocess, decoding]) => {
@@ -109,9 +109,8 @@ def test_the_page_gives_the_same_probabilities_and_verdicts(page):
     logits = 3 * np.eye(3)[labels] + 2 * random.normal(size=(150, 3))
     probabilities = softmax(logits, 1.7)
     train, val, new = slice(60), slice(60, 100), slice(100, None)
-    verdicts = fit_verdicts(
-        embeddings[train], labels[train], embeddings[val], probabilities[val], labels[val]
-    )
+    distance = fit_distance(embeddings[train], labels[train])
+    verdicts = with_thresholds(distance, distance.distance(embeddings[val]), probabilities[val], labels[val])
     stored = {name: array.tolist() for name, array in verdicts.arrays().items()}
 
     answers = page.evaluate(

@@ -3,7 +3,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from phytolab.evaluation import verdicts as module
-from phytolab.evaluation.verdicts import fit_verdicts
+from phytolab.evaluation.verdicts import fit_distance, with_thresholds
 from phytolab.models.verdicts import Verdicts
 
 WIDTH = 160
@@ -22,6 +22,11 @@ def photos(count, seed):
 def answers(confidence, predicted):
     confidence = np.asarray(confidence, float).reshape(-1, 1)
     return np.where(np.eye(3, dtype=bool)[predicted], confidence, (1 - confidence) / 2)
+
+
+def fit_verdicts(train, train_labels, embeddings, probabilities, labels):
+    distance = fit_distance(train, train_labels)
+    return with_thresholds(distance, distance.distance(embeddings), probabilities, labels)
 
 
 def fitted(confidence=0.99, wrong=(), count=400):
@@ -50,16 +55,25 @@ def test_new_photos_of_the_same_kind_are_familiar_and_others_are_not_however_sur
 
 
 def test_confidence_is_cut_where_the_validation_mistakes_begin():
-    # From photo 200 on every answer is wrong, so the 210 most confident are the most that are 95 % right.
+    # From photo 200 on every answer is wrong. Of the 207 most confident 96.6 % are right, which is one
+    # standard error (1.5 points) above 95 %.
     confidence = np.linspace(0.99, 0.4, 400)
     verdicts = fitted(confidence, wrong=range(200, 400))
-    assert verdicts.min_confidence == pytest.approx(confidence[209])
+    assert verdicts.min_confidence == pytest.approx(confidence[206:208].mean())
     assert verdicts.judge(CENTRES[:2], answers([0.7, 0.65], [0, 1])).tolist() == ["confident", "unsure"]
 
 
 def test_a_model_that_is_never_right_needs_the_highest_confidence_and_no_model_less_than_even_odds():
     assert fitted(0.6, wrong=range(400)).min_confidence == pytest.approx(0.95)
     assert fitted(0.4).min_confidence == 0.5
+
+
+@pytest.mark.parametrize("count", [20, 99, 400])
+def test_no_threshold_lies_on_a_validation_photo(count):
+    confidence = np.linspace(0.94, 0.55, count)
+    verdicts = fitted(confidence, wrong=range(count // 2, count), count=count)
+    assert np.abs(verdicts.distance(photos(count, seed=2)[0]) - verdicts.max_distance).min() > 1e-6
+    assert np.abs(confidence - verdicts.min_confidence).min() > 1e-4
 
 
 def test_stored_verdicts_judge_as_the_fitted_ones():

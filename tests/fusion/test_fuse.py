@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from phytolab.data.photo_set import Source, load_photos
+from phytolab.data.variants import variants
 from phytolab.fusion import extraction
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, find_runs
@@ -71,19 +72,21 @@ def test_a_grid_extracts_each_block_once(phytolab, trained, extracted, tmp_path)
     grid = ("features=colour,deep,fused", "fusion=anova")
     phytolab("fuse", "-m", f"run={trained.folder}", *grid, *QUICK, f"output_dir={tmp_path / 'grid'}")
     assert len(find_runs([tmp_path / "grid"])) == 3
-    assert extracted == dict.fromkeys(["colour", "texture", "shape", "deep"], len(trained.split))
+    as_it_is_and_twice_changed = 3 * len(trained.split)
+    assert extracted == dict.fromkeys(["colour", "texture", "shape", "deep"], as_it_is_and_twice_changed)
 
 
 def test_other_options_or_weights_are_extracted_anew(trained, leaves, extracted, fusion_settings):
     model = load_model(trained.checkpoint)
     photos = load_photos(Source(leaves), model.description.preprocess)
-    extraction.extract(photos, model, fusion_settings().features)
+    few = variants(len(photos.table), 10)
+    extraction.extract(photos, few, model, fusion_settings().features)
     extracted.clear()
     model.network.head.reset_parameters()
-    extraction.extract(photos, model, fusion_settings("features.colour.bins=8").features)
+    extraction.extract(photos, few, model, fusion_settings("features.colour.bins=8").features)
     assert list(extracted) == ["colour"]
     next(model.network.backbone.parameters()).data *= 2
-    extraction.extract(photos, model, fusion_settings().features)
+    extraction.extract(photos, few, model, fusion_settings().features)
     assert list(extracted) == ["colour", "deep"]
 
 
@@ -125,6 +128,18 @@ def test_predict_reproduces_the_held_out_predictions(phytolab, fused, leaves, tm
     found = pd.read_csv(tmp_path / "p.csv")
     np.testing.assert_allclose(probabilities(found), probabilities(expected), atol=1e-4)
     assert found["verdict"].tolist() == expected["verdict"].tolist()
+
+
+def test_frozen_depths_under_a_ridge_predict_as_the_run_did(phytolab, leaves, tmp_path):
+    run = Run(tmp_path / "run")
+    options = "features=depths", "classifier=ridge", "data.size=28", "logger=csv"
+    phytolab("fuse", *options, f"data.root={leaves}", f"output_dir={run.folder}")
+    assert run.metrics["accuracy"] > 0.5
+    assert load_model(run.checkpoint).description.verdicts.centres.shape == (5, 2 * 384)
+    photos = [leaves / path for path in run.predictions["path"]]
+    phytolab("predict", run.folder, *photos, "--out", tmp_path / "p.csv")
+    found = pd.read_csv(tmp_path / "p.csv")
+    np.testing.assert_allclose(probabilities(found), probabilities(run.predictions), atol=1e-3)
 
 
 def test_no_features_at_all_is_refused(phytolab, tmp_path):

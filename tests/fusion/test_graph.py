@@ -33,8 +33,9 @@ def stored(pipeline, handcrafted=HANDCRAFTED):
         FOREST,
         XGBOOST,
         ("classifier=decision_tree",),
+        ("classifier=ridge",),
     ],
-    ids=["concat", "anova", "sum", "sum-svm", "forest", "xgboost", "tree"],
+    ids=["concat", "anova", "sum", "sum-svm", "forest", "xgboost", "tree", "ridge"],
 )
 def test_the_head_gives_the_pipelines_probabilities(overrides, classes, fusion_settings, blobs):
     if overrides == XGBOOST:

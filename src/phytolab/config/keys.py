@@ -86,6 +86,8 @@ SHARED = (
     Key("model.pyramid", NETWORK, "Also `plain` or `none`", neutral="none"),
     Key("model.levels", NETWORK, "The pyramid's grids"),
     Key("model.pooling", NETWORK, "`own` or `rms`, for MobileNetV2 and timm models", neutral="own"),
+    Key("model.depths", NETWORK,
+        "Pool a vision transformer after these blocks, or an EfficientNet in these stages"),
     Key("model.views", NETWORK, "How many turns of a photo a prediction averages: 1, 2 or 4", neutral=1),
     Key("model.members", NETWORK,
         "The backbones of `model=ensemble`, by name: `model.members.large.name=resnet18.a1_in1k`"),
@@ -156,11 +158,12 @@ TRAIN = (
 
 FUSE = (
     Key("run", REPEAT | PATH, "A trained run, or a sweep's folder"),
-    Key("features", FUSION, "Also `colour`, `texture`, `shape`, `handcrafted` or `deep`"),
+    Key("features", FUSION, "Also `colour`, `texture`, `shape`, `handcrafted`, `deep` or `depths`"),
     Key("features.colour.bins", FUSION, "For each channel"),
     Key("features.texture.angles", FUSION, "In degrees"),
     Key("features.texture.distance", FUSION, "In pixels"),
     Key("features.shape.canny", FUSION, "The edge detector's thresholds"),
+    Key("features.changed", FUSION, "Also learn from [changed photos](robustness.md)", neutral=False),
     Key("fusion", FUSION, "Also `anova` or `sum`"),
     Key("fusion.alpha", FUSION, "The handcrafted features' weight"),
     Key("fusion.width", FUSION, "The projections' width"),
@@ -168,12 +171,24 @@ FUSE = (
     Key("fusion.batch_size", FUSION, "Their batch"),
     Key("fusion.lr", FUSION, "Their rate"),
     Key("classifier", FUSION,
-        "Also `random_forest`, `decision_tree`, `xgboost` or `dense` (the default under `fusion=sum`), whose "
-        "keys are their library's parameters. `--show-config` prints those that we set"),
+        "Also `ridge`, `random_forest`, `decision_tree`, `xgboost` or `dense` (the default under "
+        "`fusion=sum`). The last four take their library's parameters; `--show-config` prints ours"),
     Key("classifier.C", FUSION, "The SVM's penalty"),
     Key("classifier.gamma", FUSION, "Its kernel's width, in units of 1 / the features' total variance"),
     Key("classifier.exact_up_to", FUSION, "With more training photos, its kernel is approximated"),
     Key("classifier.landmarks", FUSION, "The rank of that approximation"),
+    Key("classifier.penalty", FUSION, "The ridge's, for each feature. By default it is worked out"),
+)
+
+FIT = (
+    Key("budget", FUSION, "In minutes: see [the budget](fit.md#the-budget)"),
+    Key("blend.class_balance", FUSION, "As `trainer.class_balance`"),
+    Key("blend.patch_head.width", FUSION, "How many things a patch head looks for in each patch"),
+    Key("blend.patch_head.batch_size", FUSION, "In photos"),
+    Key("blend.patch_head.lr", FUSION, "The peak of AdamW's one cycle"),
+    Key("blend.patch_head.weight_decay", FUSION, "As AdamW defines it"),
+    Key("blend.patch_head.dropout", FUSION, "Before the last layer"),
+    Key("blend.patch_head.smoothing", FUSION, "The share of each label that is spread over all classes"),
 )
 
 SEARCH = (
@@ -188,7 +203,8 @@ SEARCH = (
 )
 # fmt: on
 
-TABLES = {"shared": SHARED, "train": TRAIN, "fuse": FUSE, "search": SEARCH}  # as the docs show them
+# As docs/configuration.md shows them.
+TABLES = {"shared": SHARED, "fit": FIT, "train": TRAIN, "fuse": FUSE, "search": SEARCH}
 KEYS = {key.name: key for table in TABLES.values() for key in table}
 
 

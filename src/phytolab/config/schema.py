@@ -27,6 +27,7 @@ from phytolab.data.splits import Protocol, SplitPlan
 from phytolab.data.transforms import Augmentation
 from phytolab.errors import UserError, did_you_mean
 from phytolab.factories import Factory
+from phytolab.fusion.settings import BlendSettings
 from phytolab.models.architecture import Architecture
 from phytolab.records import Record
 from phytolab.training.optimization import Schedule
@@ -178,6 +179,11 @@ class TrainSettings(Settings):
     def recipe(self) -> Recipe:
         shared = {name: value for name, value in self if name in Recipe.model_fields}
         return Recipe(batch_size=self.data.batch_size, **shared)
+
+
+class FitSettings(Settings):
+    budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+    blend: BlendSettings
 
 
 def check(kind: type[R], config: dict[str, Any], prefix: str = "") -> R:

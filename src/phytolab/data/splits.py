@@ -31,6 +31,12 @@ class SplitPlan:
     copies: int  # enlarged copies of each photo, under `paper`
     refold: bool  # ignore a given split or given folds
     keep_copies: bool = False  # learn from the relatives of scored photos, as published tables do
+    every_fold: bool = False  # each is held out in turn, whatever `fold` says
+
+    @property
+    def drops_relatives(self) -> bool:
+        """`random` and `paper` exist to show what relatives do to a score, so they keep them."""
+        return self.protocol == "grouped" and not self.keep_copies
 
     def __post_init__(self) -> None:
         if self.protocol not in PROTOCOLS:
@@ -64,7 +70,7 @@ def held_out_as_given(table: pd.DataFrame, plan: SplitPlan | None) -> pd.Series:
         if "split" in table:
             return table["split"] == "test"
         if plan and "fold" in table:
-            return table["fold"] == _given_fold(sorted(set(table["fold"])), plan.fold)
+            return plan.every_fold | (table["fold"] == _given_fold(sorted(set(table["fold"])), plan.fold))
     return pd.Series(False, table.index)
 
 
@@ -74,6 +80,15 @@ def split(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
     A relative of a held-out photo leaves training and validation, and a relative of a validation photo
     leaves training. Its role is `dropped`, and its `reason` names that photo.
     """
+    table = hold_out(table, plan)
+    if plan.protocol != "paper" and not (table["role"] == "val").any():
+        table.loc[_validation_rows(table[table["role"] == "train"], plan), "role"] = "val"
+    _drop_relatives(table, "val", plan)
+    return table
+
+
+def hold_out(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
+    """The first half of `split`: no validation part is cut yet."""
     table = table.sort_values("path", ignore_index=True).assign(copy=0, reason="")
     if table["label"].nunique() < 2:
         raise UserError(
@@ -84,15 +99,11 @@ def split(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
         table = _enlarged(table, plan.copies)
     table["role"] = (_given_roles if protocol_of(table, plan) == "given" else _dealt_roles)(table, plan)
     _drop_relatives(table, "test", plan)
-    if plan.protocol != "paper" and not (table["role"] == "val").any():
-        table.loc[_validation_rows(table[table["role"] == "train"], plan), "role"] = "val"
-    _drop_relatives(table, "val", plan)
     return table
 
 
 def _drop_relatives(table: pd.DataFrame, scored: str, plan: SplitPlan) -> None:
-    """`random` and `paper` exist to show what relatives do to a score, so they keep them."""
-    if plan.protocol == "grouped" and not plan.keep_copies:
+    if plan.drops_relatives:
         called, earlier = {"test": ("held-out", ["train", "val"]), "val": ("validation", ["train"])}[scored]
         reasons = relatives_of(table[table["role"] == scored], table[table["role"].isin(earlier)], called)
         table.loc[reasons.index, "role"] = DROPPED
@@ -105,7 +116,7 @@ def _enlarged(table: pd.DataFrame, copies: int) -> pd.DataFrame:
     return enlarged.assign(copy=enlarged.index % (copies + 1))
 
 
-def _labelled(table: pd.DataFrame, plan: SplitPlan) -> Labelled:
+def labelled(table: pd.DataFrame, plan: SplitPlan) -> Labelled:
     """Number classes and groups by their first photo, so that what they are called changes nothing."""
     groups = table["group"].factorize()[0] if plan.protocol == "grouped" else np.arange(len(table))
     return Labelled(table["label"].factorize()[0], groups)
@@ -120,7 +131,7 @@ def _dealt_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
             "For more folds, raise split.folds."
         )
     _require_enough_groups(table, plan)
-    folds = deal_folds(_labelled(table, plan), plan.folds, plan.seed)
+    folds = deal_folds(labelled(table, plan), plan.folds, plan.seed)
     return ["test" if fold == plan.fold else "train" for fold in folds]
 
 
@@ -154,7 +165,7 @@ def _given_fold(folds: list[int], fold: int | None) -> int | None:
 
 
 def _validation_rows(training: pd.DataFrame, plan: SplitPlan) -> pd.Index:
-    rows = training.index[cut_share(_labelled(training, plan), plan.validation, plan.seed)]
+    rows = training.index[cut_share(labelled(training, plan), plan.validation, plan.seed)]
     if rows.empty:
         raise UserError(
             "Nothing is left to validate on: no group of related photos can be spared without taking a class "

@@ -1,8 +1,9 @@
 """The `export` verb: from a run to the smallest bundle that predicts as the run does."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +23,7 @@ from phytolab.deploy.provenance import answers, locate_photos, require_same_mode
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import headline
 from phytolab.evaluation.predictions import Predictions
+from phytolab.models.blend import Blend
 from phytolab.models.checkpoint import Model, load_model
 from phytolab.models.network import infer
 from phytolab.output.checksums import write_checksums
@@ -32,9 +34,15 @@ from phytolab.parallel import in_threads
 from phytolab.runs import Run, holds_out, open_run
 
 Precision = Literal["auto", "int8", "int8-weights", "float"]
+PRECISIONS: tuple[Precision, ...] = ("int8", "int8-weights", "float")  # the smallest and fastest first
 
 CALIBRATION_PHOTOS = 128
 VALIDATION_PHOTOS = 1000
+BLEND_PHOTOS = 64  # its weights are in 8 bits already, so only a fault could make the bundle differ
+CROSS_VALIDATED = (
+    "The model in this folder learned from every photo, so none is left to score it on. The scores are those "
+    "of models made in the same way, each on the photos that it had not seen."
+)
 FLOAT_ROUNDING = 1e-3  # as a share of an output's length
 
 
@@ -57,7 +65,7 @@ def export(
         if runtime:
             site.write_site(folder, runtime)
     say(f"Wrote {out}: {tried[-1].precision}, {tried[-1].megabytes:.2f} MB of ONNX. See its {bundles.CARD}.")
-    if scored.held_out:
+    if scored.held_out and source.status["kind"] != "fit":
         scores, flag = scored.predictions.scores, " (optimistic)" * source.metrics["optimistic"]
         say(headline(scores, f"on {counted(scores['photos'], 'held-out photo')}{flag}"))
     if web:
@@ -69,6 +77,8 @@ def _score_shipped(run: Run, shipped: Predictor, root: Path) -> Scored:
     """The bundle's own answers on the photos that the run was scored on."""
     held_out = holds_out(run.metrics)
     rows = _originals(run, run.predictions if held_out else run.validation)
+    if run.status["kind"] == "fit":
+        return Scored(Predictions.from_table(rows, shipped.classes), held_out, CROSS_VALIDATED)
     found = list(track(answers(shipped, root, rows["path"]), "Scoring the bundle", len(rows)))
     predictions = replace(
         Predictions.from_table(rows, shipped.classes),
@@ -81,14 +91,18 @@ def _score_shipped(run: Run, shipped: Predictor, root: Path) -> Scored:
 def _write_best(folder: Path, run: Run, model: Model, root: Path, wanted: Precision) -> list[Candidate]:
     """Every bundle that was tried, ending with the one that is left in `folder`."""
     require_same_model(run, original := Predictor.from_model(model), root)
-    rows = _originals(run, run.validation).sample(frac=1, random_state=0).head(VALIDATION_PHOTOS)
+    is_blend = isinstance(model.network, Blend)
+    rows = _originals(run, run.validation).sample(frac=1, random_state=0)
+    rows = rows.head(BLEND_PHOTOS if is_blend else VALIDATION_PHOTOS)
     validation = _read(root, rows, original.preprocess)
     expected = _predict(original, validation)
 
     training = (split := run.split)[split["role"] == "train"].drop_duplicates("path")
     calibration = training.iloc[balanced_sample(training["label"], CALIBRATION_PHOTOS)]
     plain, tried = _float_bundle(model, validation[:BATCH]), []
-    for bundle in _candidates(plain, wanted, _read(root, calibration, original.preprocess)):
+    # Activations in 8 bits ruin a transformer.
+    order = PRECISIONS[is_blend:] if wanted == "auto" else (wanted,)
+    for bundle in _candidates(plain, order, partial(_read, root, calibration, original.preprocess)):
         bundles.write_bundle(folder, bundle)
         write_checksums(folder)
         agreement = compare(expected, _predict(Predictor.load(folder), validation), list(rows["label"]))
@@ -116,16 +130,18 @@ def _float_bundle(model: Model, pixels: NDArray[np.uint8]) -> Bundle:
     return Bundle(description, "float", graph)
 
 
-def _candidates(plain: Bundle, wanted: Precision, calibration: NDArray[np.uint8]) -> Iterator[Bundle]:
-    if plain.network is None and wanted not in ("auto", "float"):
+def _candidates(
+    plain: Bundle, order: Sequence[Precision], calibration: Callable[[], NDArray[np.uint8]]
+) -> Iterator[Bundle]:
+    if plain.network is None and "float" not in order:
         raise UserError(
             "This fused run uses no network, so there is nothing to quantise. Leave out --precision."
         )
-    if plain.network and wanted in ("auto", "int8"):
-        yield replace(plain, precision="int8", network=graphs.int8_graph(plain.network, calibration))
-    if plain.network and wanted in ("auto", "int8-weights"):
+    if plain.network and "int8" in order:
+        yield replace(plain, precision="int8", network=graphs.int8_graph(plain.network, calibration()))
+    if plain.network and "int8-weights" in order:
         yield replace(plain, precision="int8-weights", network=graphs.int8_weights_graph(plain.network))
-    if wanted in ("auto", "float"):
+    if "float" in order:
         yield plain
 
 

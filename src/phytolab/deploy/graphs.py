@@ -34,17 +34,18 @@ def int8_graph(graph: bytes, calibration: NDArray[np.uint8]) -> bytes:
 
 
 def int8_weights_graph(graph: bytes) -> bytes:
-    """Weights stored in int8, one scale a channel. The runtime turns them back into floats as it loads."""
+    """Weights stored in int8, a scale to each output. The runtime makes floats of them as it loads."""
     model = onnx.load_from_string(graph)
     layers = [node for node in model.graph.node if node.op_type in ("Conv", "Gemm", "MatMul")]
-    kernels = {layer.input[1] for layer in layers}
+    output_axes = {layer.input[1]: -1 if layer.op_type == "MatMul" else 0 for layer in layers}
     stored, restoring = [], []
     for tensor in model.graph.initializer:
         weights, name = numpy_helper.to_array(tensor), tensor.name
-        if name not in kernels:
+        if name not in output_axes:
             stored.append(tensor)
             continue
-        scales = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True).clip(1e-30) / 127
+        others = tuple(np.delete(np.arange(weights.ndim), output_axes[name]))
+        scales = np.abs(weights).max(axis=others, keepdims=True).clip(1e-30) / 127
         stored += [
             numpy_helper.from_array(np.round(weights / scales).astype(np.int8), f"{name}/int8"),
             numpy_helper.from_array(scales, f"{name}/scales"),

@@ -49,10 +49,10 @@ def locate_photos(run: Run, moved_to: Path | None = None) -> Path:
 
 
 def require_same_model(run: Run, predictor: Predictor, root: Path) -> None:
-    """It must give the stored probabilities of the validation photos that it was least and most sure of."""
-    stored = run.validation
+    """It must give the stored probabilities of the photos that it was least and most sure of."""
+    stored = run.known_answers
     if stored is None:
-        raise UserError(f"The run {run.folder} has no validation.csv. Copy the whole run folder.")
+        raise UserError(f"The run {run.folder} lacks a table. Copy the whole run folder.")
     if "copy" in (split := run.split):  # under protocol=paper, most rows are of altered copies
         stored = stored[split["copy"][split["role"] == "test"].to_numpy() == 0]
     stored = stored.sort_values("confidence", kind="stable")
@@ -67,7 +67,7 @@ def require_same_model(run: Run, predictor: Predictor, root: Path) -> None:
     if differing > (len(stored) // 8 if predictor.description.fusion else 0):
         raise UserError(
             f"{run.checkpoint} is damaged, or is another run's: on {differing} of {len(stored)} photos it "
-            "does not give the probabilities in validation.csv. Copy it again from its run, or train again."
+            "does not give the run's probabilities. Copy it again from its run, or train again."
         )
 
 

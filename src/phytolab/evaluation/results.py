@@ -1,4 +1,4 @@
-"""The last step of `train` and `fuse`: calibrate, score, and write it all into the run folder."""
+"""The last step of every job: calibrate, score, and write it all into the run folder."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -7,64 +7,73 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phytolab.data.grouping.fingerprints import fingerprints_of
 from phytolab.data.parts import Parts
-from phytolab.data.sampling import balanced_sample
-from phytolab.errors import UserError
-from phytolab.evaluation.calibration import fit_temperature, softmax
-from phytolab.evaluation.metrics import score
-from phytolab.evaluation.verdicts import fit_verdicts
+from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
+from phytolab.evaluation.answers import Answers, calibrated, distance_sample, tabulated
+from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.robustness import under_changes
+from phytolab.evaluation.verdicts import fit_distance
 from phytolab.models.checkpoint import Model, save_model
 from phytolab.models.cost import multiply_adds
 from phytolab.models.network import count_parameters
 from phytolab.runs import Run
 
-Outputs = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]  # the logits and embeddings of these rows
-
-VERDICT_PHOTOS = 500  # of the training photos: enough for class centres, at a fraction of an epoch's cost
-VERDICT_PHOTOS_PER_CLASS = 30
+# The logits and embeddings of these variants of photos.
+Outputs = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
 
 
 def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, details: Mapping[str, Any]) -> None:
     """The model is complete, and on the disk, before it sees a held-out photo."""
-    classes = model.description.classes
-    val, sample = parts.part("val"), _sample(parts.part("train"))
+    variants = enough_to_check(len(parts.photos.survey.facts))
+    sample = distance_sample(with_variants(parts.part("train"), variants))
     start = time.perf_counter()
-    val_logits, val_embeddings = outputs(val)
-    timings = {"inference_ms_per_photo": 1000 * (time.perf_counter() - start) / len(val)}
-    if not np.isfinite(val_logits).all():
-        raise UserError("The model's outputs are not finite. Try a lower learning rate.")
+    distance = fit_distance(embeddings := outputs(sample)[1], parts.labels(sample))
+    timings = {"inference_ms_per_photo": 1000 * (time.perf_counter() - start) / len(embeddings)}
 
-    temperature = fit_temperature(val_logits, parts.labels(val))
-    val_probabilities = softmax(val_logits, temperature)
-    verdicts = fit_verdicts(
-        outputs(sample)[1], parts.labels(sample), val_embeddings, val_probabilities, parts.labels(val)
-    )
-    save_model(run.checkpoint, model.described(temperature=temperature, verdicts=verdicts))
+    def answer(part: pd.DataFrame) -> Answers:
+        rows = with_variants(part, variants)
+        # Apart, since a batch's size sways the last bits, and the changes must not touch the reported scores.
+        found = [outputs(some) for some in (rows.iloc[: len(part)], rows.iloc[len(part) :]) if len(some)]
+        logits, embeddings = map(np.concatenate, zip(*found, strict=True))
+        return Answers(rows, parts.labels(rows), logits, distance.distance(embeddings))
 
-    def record(
-        name: str, part: pd.DataFrame, probabilities: np.ndarray, embeddings: np.ndarray
-    ) -> dict[str, Any]:
-        columns = {
-            "path": part["path"].to_numpy(),
-            "label": part["label"].to_numpy(),
-            "predicted": np.array(classes, object)[probabilities.argmax(axis=1)],
-            "group": part["group"].to_numpy(),
-            "fold": parts.plan.fold,
-            "confidence": probabilities.max(axis=1),
-            "verdict": verdicts.judge(embeddings, probabilities),
-        }
-        columns |= {f"p_{name}": column for name, column in zip(classes, probabilities.T, strict=True)}
-        run.write_table(name, pd.DataFrame(columns))
-        return score(parts.labels(part), probabilities, classes)
+    validation = answer(parts.part("val"))
+    description = calibrated(model.description, distance, validation)
+    model = Model(model.network, model.architecture, description)
+    store_model(run, parts, model, pd.concat([parts.part("train"), parts.part("val")]))
 
-    validation = record("validation", val, val_probabilities, val_embeddings)
-    held_out: dict[str, Any] = {}
+    held_out = None
     if len(test := parts.part("test")):
-        logits, embeddings = (val_logits, val_embeddings) if parts.validates_on_held_out else outputs(test)
-        probabilities = softmax(logits, temperature)
-        held_out = record("predictions", test, probabilities, embeddings)
-
+        answers = validation if parts.validates_on_held_out else answer(test)
+        held_out = tabulated(description, answers, parts.plan.fold)
+    details = {**details, "timings": timings | details.get("timings", {})}
     run.write_table("split", parts.record)
+    write_scores(run, parts, model, tabulated(description, validation, parts.plan.fold), held_out, details)
+
+
+def store_model(run: Run, parts: Parts, model: Model, seen: pd.DataFrame) -> None:
+    """`seen` are the photos that it learned from, or that chose anything for it."""
+    save_model(run.checkpoint, model.described(fingerprints=fingerprints_of(parts.photos, seen)))
+
+
+def write_scores(
+    run: Run,
+    parts: Parts,
+    model: Model,
+    validation: pd.DataFrame,
+    held_out: pd.DataFrame | None,
+    details: Mapping[str, Any],
+) -> None:
+    """Both tables are `tabulated` answers. `details` join the metrics, and take the place of any."""
+    classes = model.description.classes
+
+    def record(name: str, table: pd.DataFrame) -> dict[str, Any]:
+        as_they_are = table[is_unchanged(table)].drop(columns="change")
+        run.write_table(name, as_they_are)
+        return Predictions.from_table(as_they_are, classes).scores
+
+    scores = {} if held_out is None else record("predictions", held_out)
     facts = {
         "parameters": count_parameters(model.network),
         "multiply_adds": multiply_adds(model.network, model.description.preprocess.size),
@@ -74,16 +83,11 @@ def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, detail
         "leaked": parts.leaked,
         "dropped": parts.dropped,
         "fold": parts.plan.fold,
-        "temperature": temperature,
-        "validation": validation,
+        "temperature": model.description.temperature,
+        "validation": record("validation", validation),
+        "changes": under_changes(validation if held_out is None else held_out),
         "groups_given": parts.photos.groups_given,
         "skipped": parts.photos.skipped,
         "notes": list(parts.photos.notes),
     }
-    run.write_metrics(held_out | facts | dict(details) | {"timings": timings | details.get("timings", {})})
-
-
-def _sample(train: pd.DataFrame) -> pd.DataFrame:
-    per_class = max(VERDICT_PHOTOS // train["label"].nunique(), VERDICT_PHOTOS_PER_CLASS)
-    count = train["label"].value_counts().clip(upper=per_class).sum()
-    return train.iloc[balanced_sample(train["label"], count)]
+    run.write_metrics(scores | facts | dict(details))

@@ -1,33 +1,37 @@
 """Fitting a model's verdicts, and counting how often each is right."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from phytolab.models.verdicts import VERDICTS, Verdicts, unit_length
 
 AXES = 64
-FAMILIAR_SHARE = 0.96
+FAMILIAR_SHARE = 0.99
+BEYOND_THE_FARTHEST = 1.05
 CONFIDENT_ACCURACY = 0.95
 LOWEST_CONFIDENCE = 0.5
 
 
-def fit_verdicts(
-    train_embeddings: ArrayLike,
-    train_labels: ArrayLike,
-    val_embeddings: ArrayLike,
-    val_probabilities: ArrayLike,
-    val_labels: ArrayLike,
+def fit_distance(embeddings: ArrayLike, labels: ArrayLike) -> Verdicts:
+    """From training photos. The thresholds are yet to be set."""
+    points = unit_length(embeddings)
+    present, numbers = np.unique(np.asarray(labels), return_inverse=True)
+    centres = np.stack([points[numbers == number].mean(axis=0) for number in range(len(present))])
+    return Verdicts(centres, _principal_axes(points - centres[numbers]), 0, 0)
+
+
+def with_thresholds(
+    verdicts: Verdicts, distances: ArrayLike, probabilities: ArrayLike, labels: ArrayLike
 ) -> Verdicts:
-    """Fit the distance on the training photos, and both thresholds on the validation photos."""
-    points = unit_length(train_embeddings)
-    present, labels = np.unique(np.asarray(train_labels), return_inverse=True)
-    centres = np.stack([points[labels == label].mean(axis=0) for label in range(len(present))])
-    axes = _principal_axes(points - centres[labels])
-    distances = Verdicts(centres, axes, 0, 0).distance(val_embeddings)
-    max_distance = np.quantile(distances, FAMILIAR_SHARE, method="higher")
-    min_confidence = _min_confidence(np.asarray(val_probabilities), np.asarray(val_labels))
+    """From photos that were not trained on. Each threshold lies between two, so that no rounding tips one."""
+    thresholds = {
+        "max_distance": _max_distance(np.asarray(distances)),
+        "min_confidence": _min_confidence(np.asarray(probabilities), np.asarray(labels)),
+    }
     # Rounded as they will be stored, so that a loaded model judges as this one does.
-    return Verdicts.from_arrays(Verdicts(centres, axes, float(max_distance), min_confidence).arrays())
+    return Verdicts.from_arrays(verdicts.arrays() | thresholds)
 
 
 def tally(verdicts: ArrayLike, right: ArrayLike) -> list[tuple[str, int, float | None]]:
@@ -43,14 +47,27 @@ def _principal_axes(offsets: NDArray[np.float32]) -> NDArray[np.float32]:
     variances, directions = np.linalg.eigh((offsets.T @ offsets).astype(np.float64))
     count = min(AXES, len(offsets) // 4, len(variances) // 2)
     leading, rest = np.split(variances[::-1].clip(1e-12), [count])
-    forgiven = np.sqrt((1 - rest.mean() / leading).clip(0))
-    return (directions.T[::-1][:count] * forgiven[:, None]).astype(np.float32)
+    shrinkage = np.sqrt((1 - rest.mean() / leading).clip(0))
+    return (directions.T[::-1][:count] * shrinkage[:, None]).astype(np.float32)
+
+
+def _max_distance(distances: NDArray[np.floating]) -> float:
+    """A new photo of the same kind lies within it with a probability of FAMILIAR_SHARE."""
+    ordered = np.append(np.sort(distances), BEYOND_THE_FARTHEST * distances.max())
+    within = min(math.ceil(FAMILIAR_SHARE * (len(distances) + 1)), len(distances))
+    return float(ordered[within - 1 : within + 1].mean())
 
 
 def _min_confidence(probabilities: NDArray[np.floating], labels: NDArray[np.integer]) -> float:
-    """The lowest confidence above which predictions are accurate enough, and wrong half as often as all."""
+    """The lowest confidence above which predictions are accurate enough, and wrong half as often as all.
+
+    Enough is one standard error more than CONFIDENT_ACCURACY, so that it holds on new photos too.
+    """
     order = np.argsort(-probabilities.max(axis=1), kind="stable")
     confidence, wrong = probabilities.max(axis=1)[order], (probabilities.argmax(axis=1) != labels)[order]
-    error = np.cumsum(wrong) / np.arange(1, len(wrong) + 1)
-    good_enough = confidence[error <= min(1 - CONFIDENT_ACCURACY, error[-1] / 2)]
+    counts = np.arange(1, len(wrong) + 1)
+    error, allowed = np.cumsum(wrong) / counts, 1 - CONFIDENT_ACCURACY
+    margin = np.sqrt(allowed * CONFIDENT_ACCURACY / counts)
+    cuts = (confidence + np.append(confidence[1:], 0)) / 2
+    good_enough = cuts[error <= np.clip(allowed - margin, 0, error[-1] / 2)]
     return float(np.clip(good_enough.min(initial=1), LOWEST_CONFIDENCE, CONFIDENT_ACCURACY))

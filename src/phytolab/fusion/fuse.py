@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from phytolab.data.parts import Parts
+from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
 from phytolab.evaluation.results import write_results
 from phytolab.fusion.extraction import Vectors, extract
 from phytolab.fusion.graph import count_numbers, to_onnx
@@ -18,6 +19,7 @@ from phytolab.fusion.search import search, search_space, weighs_blocks
 from phytolab.fusion.settings import FusionSettings, Svm
 from phytolab.fusion.weighting import AnovaWeights, WeightedSum
 from phytolab.models.checkpoint import Model
+from phytolab.models.depths import subject_width
 from phytolab.models.description import Fusion
 from phytolab.models.network import count_parameters
 from phytolab.output.terminal import say
@@ -30,17 +32,19 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
     """Every score comes from the head as it is stored, so `predict` gives the same."""
     features = settings.features
     build_pipeline(settings, handcrafted=0)  # a mistyped parameter or a missing extra is told before the wait
-    vectors = extract(parts.photos, backbone, features)
+    variants = enough_to_check(len(parts.photos.survey.facts))
+    vectors = extract(parts.photos, variants, backbone, features)
 
-    def learnable(rows: pd.DataFrame) -> Examples:
-        return Examples(vectors.values[rows["row"]], parts.labels(rows), pd.factorize(rows["group"])[0])
+    def learnable(part: pd.DataFrame) -> Examples:
+        rows = with_variants(part, variants if features.changed else variants[is_unchanged(variants)])
+        return Examples(vectors.values[rows["variant"]], parts.labels(rows), pd.factorize(rows["group"])[0])
 
     start = time.perf_counter()
     train, validation = learnable(parts.part("train")), learnable(parts.part("val"))
     pipeline, choices = learn(settings, vectors.handcrafted, train, validation)
     timings = {"train_seconds": time.perf_counter() - start}
 
-    graph = to_onnx(pipeline, vectors.handcrafted)
+    graph = to_onnx(pipeline, vectors.handcrafted, subject_width(backbone.network.backbone))
     fusion = Fusion(features.handcrafted, features.deep, graph)
     model, head = backbone.described(fusion=fusion), FusedHead(fusion)
     timings |= _photo_timings(head, vectors, validation)
@@ -53,7 +57,7 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
     }
     if not features.deep:
         details["multiply_adds"] = 0
-    write_results(run, parts, model, lambda rows: head.classify(vectors.values[rows["row"]]), details)
+    write_results(run, parts, model, lambda rows: head.classify(vectors.values[rows["variant"]]), details)
 
 
 def learn(

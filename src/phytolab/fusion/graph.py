@@ -11,8 +11,10 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
 
 from phytolab.errors import UserError
+from phytolab.fusion.ridge import Ridge
 from phytolab.fusion.svm import RbfSvm
 from phytolab.fusion.weighting import ColumnWeights
+from phytolab.models.blend import CLIP
 
 OPSETS = {"": 15, "ai.onnx.ml": 3}
 IR_VERSION = 8
@@ -57,8 +59,8 @@ class Graph:
         return self.constants[-1].name
 
 
-def to_onnx(pipeline: Pipeline, handcrafted: int) -> bytes:
-    """From "features" to "logits" and "embeddings"."""
+def to_onnx(pipeline: Pipeline, handcrafted: int, subject: int | None = None) -> bytes:
+    """From "features" to "logits" and "embeddings": the deep features, or the first `subject` of them."""
     graph = Graph()
     scaler, fusion, calibrated = pipeline.named_steps.values()
     scaled = graph("Clip", graph("Add", graph("Mul", "features", scaler.scale_), scaler.min_), 0.0, 1.0)
@@ -70,7 +72,8 @@ def to_onnx(pipeline: Pipeline, handcrafted: int) -> bytes:
     graph("Log", graph("Max", _probabilities(graph, calibrated, fused), LEAST_PROBABILITY), name="logits")
 
     if handcrafted < scaler.n_features_in_:
-        graph("Slice", "features", [handcrafted], [scaler.n_features_in_], [1], name="embeddings")
+        end = handcrafted + subject if subject else scaler.n_features_in_
+        graph("Slice", "features", [handcrafted], [end], [1], name="embeddings")
     else:
         graph("Identity", scaled, name="embeddings")
     return graph.serialise(["features"], ["logits", "embeddings"])
@@ -88,6 +91,9 @@ def _probabilities(graph: Graph, calibrated: CalibratedClassifierCV, fused: str)
     slopes, shifts = np.array([(-sigmoid.a_, -sigmoid.b_) for sigmoid in fitted.calibrators]).T
     if isinstance(fitted.estimator, RbfSvm):
         scores = _margins(graph, fitted.estimator, fused)
+    elif isinstance(ridge := fitted.estimator, Ridge):
+        standardised = graph("Div", graph("Sub", fused, ridge.centre_), ridge.spread_)
+        scores = graph("Gemm", graph("Clip", standardised, -CLIP, CLIP), ridge.coef_, ridge.intercept_)
     else:
         scores = graph.include(_convert(fitted.estimator), fused)
     if len(calibrated.classes_) == 2:

@@ -18,7 +18,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from phytolab.data.stratify import Labelled, deal_folds
 from phytolab.errors import UserError, did_you_mean
-from phytolab.fusion.settings import Concat, FusionSettings, Sum, Svm, listed
+from phytolab.fusion.ridge import Ridge
+from phytolab.fusion.settings import Concat, FusionSettings, RidgeSettings, Sum, Svm, listed
 from phytolab.fusion.svm import RbfSvm
 from phytolab.fusion.weighting import AnovaWeights, WeightedConcat, WeightedSum
 from phytolab.parallel import cores
@@ -62,10 +63,13 @@ def fit_calibrated(pipeline: Pipeline, train: Examples) -> Pipeline:
 
 
 def fit(pipeline: Pipeline, train: Examples) -> Pipeline:
+    extras = {"classifier__sample_weight": train.weights}
+    if isinstance(getattr(pipeline["classifier"], "estimator", pipeline["classifier"]), Ridge):
+        extras["classifier__groups"] = train.groups
     # The dense layers stop at their set number of epochs by design.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         try:
-            return pipeline.fit(train.vectors, train.labels, classifier__sample_weight=train.weights)
+            return pipeline.fit(train.vectors, train.labels, **extras)
         except (ValueError, TypeError) as error:  # how scikit-learn and XGBoost refuse a parameter's value
             cause = str(error).partition("\n")[0].replace(" of cross_val_predict", "")
             raise UserError(
@@ -96,6 +100,8 @@ def _classifier(settings: FusionSettings) -> BaseEstimator:
     chosen = settings.classifier
     if isinstance(chosen, Svm):
         return RbfSvm(chosen.C[0], chosen.gamma[0], landmarks=None, seed=settings.seed)
+    if isinstance(chosen, RidgeSettings):
+        return Ridge(chosen.penalty)
     estimator = _library_estimator(chosen.name).set_params(random_state=settings.seed)
     known = estimator.get_params()
     for key, value in chosen.model_dump(exclude={"name"}).items():

@@ -16,7 +16,7 @@ from phytolab.fusion.settings import Concat, FusionSettings, listed
 
 SEARCH_PHOTOS = 4000
 LEAST_GAIN = 1e-4
-TREES = ("random_forest", "decision_tree", "xgboost")
+BLIND_TO_SCALE = ("random_forest", "decision_tree", "xgboost", "ridge")
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ def search_space(settings: FusionSettings) -> dict[str, list[Any]]:
 
 
 def weighs_blocks(settings: FusionSettings) -> bool:
-    """Whether a fixed α matters: it takes both kinds of feature, and trees are blind to a column's scale."""
+    """Whether a fixed α matters: it takes both kinds of feature, and a classifier that minds their scale."""
     features = settings.features
-    return features.deep and bool(features.handcrafted) and settings.classifier.name not in TREES
+    return features.deep and bool(features.handcrafted) and settings.classifier.name not in BLIND_TO_SCALE
 
 
 def search(

@@ -45,6 +45,7 @@ class Features(Record):
     texture: Texture | None = None
     shape: Shape | None = None
     deep: bool = False
+    changed: bool = False  # whether the classifier also learns from changed photos
 
     @property
     def handcrafted(self) -> dict[str, dict[str, Any]]:
@@ -83,6 +84,11 @@ class Svm(Record):
     landmarks: PositiveInt
 
 
+class RidgeSettings(Record):
+    name: Literal["ridge"]
+    penalty: PositiveFloat | None
+
+
 class LibraryClassifier(Record):
     """Every other key goes to the library's estimator, which checks it. A list is searched."""
 
@@ -90,8 +96,22 @@ class LibraryClassifier(Record):
     name: Literal["random_forest", "decision_tree", "xgboost", "dense"]
 
 
+class PatchHeadSettings(Record):
+    width: PositiveInt
+    batch_size: Annotated[int, Field(ge=2)]
+    lr: PositiveFloat
+    weight_decay: Annotated[float, Field(ge=0)]
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+    smoothing: Annotated[float, Field(ge=0, lt=1)]
+
+
+class BlendSettings(Record):
+    class_balance: Annotated[float, Field(ge=0, le=1)]
+    patch_head: PatchHeadSettings
+
+
 class FusionSettings(Record):
     features: Features
     fusion: Annotated[Concat | Anova | Sum, Field(discriminator="name")]
-    classifier: Annotated[Svm | LibraryClassifier, Field(discriminator="name")]
+    classifier: Annotated[Svm | RidgeSettings | LibraryClassifier, Field(discriminator="name")]
     seed: NonNegativeInt

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from phytolab.config.schema import Settings, TrainSettings
+from phytolab.data.folds import AllFolds
 from phytolab.data.index.listing import some
 from phytolab.data.parts import Parts
 from phytolab.data.skipped import name_skipped
@@ -32,6 +33,9 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     counts = parts.table["role"].value_counts()
     names = {"train": "to train", "val": "to validate", "test": "held out", "dropped": "dropped"}
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
+    if isinstance(parts, AllFolds):
+        sizes = f"{len(parts.folds)} folds" if len(parts.folds) > 1 else "the given split"
+        sizes += ", and a final model of them all"
     features = work.config.get("features")
     subject = network_name(model.model_dump())
     if features and not features.get("deep"):

@@ -32,6 +32,8 @@ def launch(
     overrides = [for_hydra(override, multirun) for override in typed] + (
         [search_path(config_dir)] if config_dir else []
     )
+    if verb == "fit":
+        _refuse_idle_keys(typed)
     if verb == "fuse":
         overrides, each_run = _fuse_overrides(typed, overrides)
         multirun |= each_run
@@ -77,6 +79,14 @@ def _refuse_fixed_keys(typed: list[str]) -> None:
         raise UserError(
             f"With run=, the photos, the split and the network are that run's. Leave out {fixed[0]}."
         )
+
+
+def _refuse_idle_keys(typed: list[str]) -> None:
+    for key in map(key_of, typed):
+        if key in ("fold", "split.validation", "split.copies"):
+            raise UserError(f"Leave out {key}: `fit` holds out each fold, and validates on the others.")
+        if means(key, TRAINING) or key.startswith("search"):
+            raise UserError(f"{key} belongs to `phytolab train`. What `fit` does is set by budget=MINUTES.")
 
 
 def _fuse_overrides(typed: list[str], overrides: list[str]) -> tuple[list[str], bool]:

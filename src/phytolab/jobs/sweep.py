@@ -17,7 +17,7 @@ from phytolab.jobs.folders import SweepFolder
 from phytolab.jobs.job import Job, execute
 from phytolab.jobs.launchers import Lost, run_jobs
 from phytolab.jobs.task import Task, prepare_process, require_current
-from phytolab.jobs.work import prepare
+from phytolab.jobs.verbs import prepare
 from phytolab.output import terminal
 from phytolab.output.destinations import require_outside
 from phytolab.reports.run_report import write_run_report

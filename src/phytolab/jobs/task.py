@@ -15,7 +15,8 @@ from phytolab.jobs.folders import SweepFolder, discard_unstarted
 from phytolab.jobs.job import Job, execute, record_failure
 from phytolab.jobs.launchers import as_worker
 from phytolab.jobs.pruning import Pruning
-from phytolab.jobs.work import Work, prepare
+from phytolab.jobs.verbs import prepare
+from phytolab.jobs.work import Work
 from phytolab.output import terminal
 from phytolab.runs import Run
 from phytolab.training.process import keep_freed_memory, quieten_libraries, release_memory

@@ -1,6 +1,7 @@
 """From a resolved config to work that is checked and ready, with nothing written yet."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -38,11 +39,6 @@ class Work:
     parts: Parts
     perform: Callable[[Run, Logger | None, Sequence[Callback]], None]  # the callbacks watch its epochs
     base: dict[str, Any] = field(default_factory=dict)  # the status of the trained run that is fused
-
-
-def prepare(verb: str, config: dict[str, Any], earlier: Sequence[Run] = ()) -> Work:
-    """`earlier` are runs that another release finished in the same sweep."""
-    return {"train": prepare_train, "fuse": prepare_fuse}[verb](config, earlier)
 
 
 def prepare_train(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
@@ -95,7 +91,9 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
     """Without the keys that only training reads, and with the trained run's photos, split and network."""
     if base:
         if base.status["kind"] != "train":
-            raise UserError(f"{base.folder} is a fused run. Give the trained run that it came from.")
+            raise UserError(f"{base.folder} was not made by `phytolab train`. Give a trained run.")
+        if config["features"]["name"] == "depths":
+            raise UserError("features=depths brings its own backbones. Give data.root= in place of run=.")
         moved = {key: path for key in PHOTO_PATHS if (path := value_at(config, key))}
         config = config | {
             key: value for key, value in upgraded(base.config).items() if means(key, FIXED_BY_RUN)
@@ -107,9 +105,16 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
 
 def _split(settings: Settings, earlier: Sequence[Run]) -> Parts:
     plan, photos = settings.plan, _load(settings)
-    try:
+    with with_notes(photos):
         return Parts(photos, split_like(earlier, photos, plan), plan)
-    except UserError as error:  # a note on what was left out often explains it
+
+
+@contextmanager
+def with_notes(photos: PhotoSet) -> Iterator[None]:
+    """A note on what was left out often explains why the photos cannot be split."""
+    try:
+        yield
+    except UserError as error:
         raise UserError("\n".join([str(error), *photos.notes])) from None
 
 
@@ -125,8 +130,11 @@ def _split_of(base: Run, settings: Settings) -> Parts:
 
 
 def _load(settings: Settings) -> PhotoSet:
-    data = settings.data
-    return load_photos(Source.of(dict(data) | {"root": _root(data)}), settings.preparation, settings.plan)
+    return load_photos(source_of(settings), settings.preparation, settings.plan)
+
+
+def source_of(settings: Settings) -> Source:
+    return Source.of(dict(settings.data) | {"root": _root(settings.data)})
 
 
 def _root(data: DataSettings) -> Path:

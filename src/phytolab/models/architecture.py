@@ -21,6 +21,7 @@ class Member(Record):
     head_channels: PositiveInt | None = None
     pyramid: Literal["none", "plain", "deformable"] = "none"
     levels: tuple[PositiveInt, ...] = ()
+    depths: tuple[PositiveInt, ...] = ()
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -33,7 +34,14 @@ class Member(Record):
             raise ValueError(f"{self.name} takes no model.frozen_stages, model.tuned or model.pooling")
         if self.pyramid != "none" and not (self.family == "timm" and self.levels):
             raise ValueError("a pyramid needs a timm backbone and model.levels; use model=dspp_efficientnet")
+        if self.depths and (self.family != "timm" or self.pooling != "own" or self.pyramid != "none"):
+            raise ValueError("only a timm backbone with no other pooling takes depths")
         return self
+
+
+class PatchHeads(Record):
+    count: NonNegativeInt
+    width: PositiveInt
 
 
 class Architecture(Member):
@@ -43,6 +51,7 @@ class Architecture(Member):
     dropout: float = Field(0, ge=0, lt=1)
     views: Literal[1, 2, 4] = 1
     members: dict[str, Member] = Field(default_factory=dict)
+    patch_heads: PatchHeads | None = None  # of the blend that `fit` makes
     factory: Factory | None = Field(None, exclude=True)  # of a `custom` network that is yet to be trained
 
     @model_validator(mode="after")

@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from phytolab.data.decode import Size, sides
 from phytolab.errors import UserError, did_you_mean
 from phytolab.models.architecture import Architecture, Member
+from phytolab.models.blend import Blend
+from phytolab.models.depths import at_depths
 from phytolab.models.dspp import Pyramid
 from phytolab.models.inheritance import inherit
 from phytolab.models.mobilenet import mobilenet
@@ -41,6 +43,10 @@ def build(architecture: Architecture, classes: int, size: Size) -> Network:
             for model, member in zip(models, members, strict=True)
         ]
         backbone = Ensemble(backbones, size) if architecture.members else backbones[0]
+        if heads := architecture.patch_heads:
+            blend = Blend(backbone, classes, size, mean, std)
+            blend.add_patch_heads(heads.count, heads.width)
+            return blend
         return Network(backbone, classes, size, mean, std, architecture.dropout, architecture.views)
     except (RuntimeError, AssertionError) as error:
         raise UserError(f"{architecture.name} cannot take photos of data.size={size}: {error}") from error
@@ -120,7 +126,9 @@ class _FeatureMap(nn.Module):
 
 
 def _with_own_ending(model: Any, member: Member, size: Size) -> Any:
-    """A timm model as it is, or its last map followed by our pyramid or pooling."""
+    """A timm model as it is, tapped at several depths, or its last map under our pyramid or pooling."""
+    if member.depths:
+        return at_depths(model, member.name, member.depths)
     if member.pyramid == "none" and member.pooling == "own":
         return model
     trunk = _FeatureMap(model).eval()

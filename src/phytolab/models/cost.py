@@ -14,6 +14,7 @@ from phytolab.models.graph import GraphNetwork
 
 ROUNDS = 40  # a machine has slow spells, and the fastest round must fall outside them
 ROUND_SECONDS = 0.02
+LEAST_ROUNDS, ENOUGH_SECONDS = 4, 1  # for a slow network
 
 
 def multiply_adds(network: nn.Module, size: Size) -> int:
@@ -35,7 +36,10 @@ def latency_ms(predict: Callable[[torch.Tensor], object], size: Size) -> float:
     torch.set_num_threads(1)
     try:
         with torch.inference_mode():
-            return 1000 * min(_seconds_per_pass(predict, photo) for _ in range(ROUNDS))
+            rounds = [_seconds_per_pass(predict, photo)]
+            while len(rounds) < ROUNDS and (len(rounds) < LEAST_ROUNDS or sum(rounds) < ENOUGH_SECONDS):
+                rounds.append(_seconds_per_pass(predict, photo))
+            return 1000 * min(rounds)
     finally:
         torch.set_num_threads(threads)
 

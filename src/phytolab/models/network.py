@@ -91,9 +91,12 @@ class Network(nn.Module):
         nn.init.zeros_(self.head.weight)  # a random head's first gradients would only disturb the backbone
         self.train()
 
-    def feature_map(self, pixels: Tensor) -> Tensor:
+    def normalised(self, pixels: Tensor) -> Tensor:
         # The permutation moves nothing: it is the channels-last layout that CPU convolutions like.
-        return self.backbone.forward_features(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
+        return ((pixels - self.mean) / self.std).permute(0, 3, 1, 2)
+
+    def feature_map(self, pixels: Tensor) -> Tensor:
+        return self.backbone.forward_features(self.normalised(pixels))
 
     def pool(self, feature_map: Tensor) -> Tensor:
         return self.backbone.forward_head(feature_map)

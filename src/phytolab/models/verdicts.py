@@ -19,7 +19,7 @@ class Verdicts:
     """
 
     centres: NDArray[np.float32]  # (classes, width)
-    axes: NDArray[np.float32]  # (axes, width), each scaled by how much of an offset along it is forgiven
+    axes: NDArray[np.float32]  # (axes, width), each scaled by how much an offset along it is discounted
     max_distance: float
     min_confidence: float
 
@@ -29,8 +29,11 @@ class Verdicts:
         return np.sqrt(squared.min(axis=1).clip(0))
 
     def judge(self, embeddings: ArrayLike, probabilities: ArrayLike) -> NDArray[np.str_]:
+        return self.judge_at(self.distance(embeddings), probabilities)
+
+    def judge_at(self, distances: NDArray[np.float64], probabilities: ArrayLike) -> NDArray[np.str_]:
         sure = np.where(np.max(probabilities, axis=1) >= self.min_confidence, CONFIDENT, UNSURE)
-        return np.where(self.distance(embeddings) <= self.max_distance, sure, UNFAMILIAR)
+        return np.where(distances <= self.max_distance, sure, UNFAMILIAR)
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         return {name: np.asarray(value, np.float32) for name, value in asdict(self).items()}

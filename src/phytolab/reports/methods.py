@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from phytolab.data.changes import CHANGES
 from phytolab.data.decode import sides
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import Result
@@ -98,16 +99,18 @@ def _sentences(results: Sequence[Result]) -> list[str]:
     """Where the runs differ in a setting, its values are given as alternatives."""
     trained = [result.config for result in results if result.status["kind"] == "train"]
     fused = [result for result in results if result.status["kind"] == "fuse"]
-    configs, versions = [result.config for result in results], results[0].status["versions"]
+    blends = [result.metrics["fit"] for result in results if result.status["kind"] == "fit"]
+    versions = results[0].status["versions"]
     seeds = sorted({result.seed for result in results})
     networks = [result.config["model"] for result in results if result.uses_network]
     return [
         _split(results),
         *_relatives(results),
-        f"Photos were resized to {_either(configs, _preparation)}.",
+        f"Photos were resized to {_listed(map(_preparation, results), 'or')}.",
         *([_networks(networks)] if networks else []),
         *([_training(trained)] if trained else []),
         *(_fusion(fused) if fused else []),
+        *([_blend(blends)] if blends else []),
         f"Runs used seed{'s' * (len(seeds) > 1)} {_listed(map(str, seeds), 'and')}, "
         f"phytolab {versions['phytolab']} and PyTorch {versions['torch']}.",
     ]
@@ -116,6 +119,8 @@ def _sentences(results: Sequence[Result]) -> list[str]:
 def _split(results: Sequence[Result]) -> str:
     first, used = results[0], len({result.split for result in results})
     plan, protocol, photos = first.config["split"], first.metrics["protocol"], first.photos
+    if blend := first.metrics.get("fit"):
+        used = blend["folds"]
     originals = photos.total() // (1 + plan["copies"] if protocol == "paper" else 1)
     opening = f"The {originals:,} photos of {len(first.metrics['classes'])} classes"
     if not first.holds_out:
@@ -135,6 +140,8 @@ def _split(results: Sequence[Result]) -> str:
         "random": f"were {folds} without regard to related photos",
         "given": "came already split into parts",
     }[protocol]
+    if blend:
+        return f"{opening} {how}; {held}, and the scores are those of all held-out predictions together."
     share = photos["val"] / (photos["train"] + photos["val"])
     return f"{opening} {how}; {held}. Of the other photos, {percent(share, 0)} served for validation."
 
@@ -148,8 +155,8 @@ def _relatives(results: Sequence[Result]) -> Iterator[str]:
         yield "Copies or other relatives of scored photos were learned from, so the scores are optimistic."
 
 
-def _preparation(config: Config) -> str:
-    size, filters = config["data"]["size"], config["preprocess"]
+def _preparation(result: Result) -> str:
+    size, filters = result.metrics.get("fit", result.config["data"])["size"], result.config["preprocess"]
     height, width = sides(size)
     steps = [f"{width}×{height} pixels"]
     if width := filters["median"]:
@@ -178,6 +185,8 @@ def _network(model: Config) -> str:
 
 def _backbone(model: Config, pretrained: bool) -> str:
     name = network_name(model) + " with RMS pooling" * (model.get("pooling") == "rms")
+    if depths := model.get("depths"):
+        name += f" pooled at depths {_listed(map(str, depths), 'and')},"
     if not pretrained:
         return f"{name} from random weights"
     count, pointwise = model.get("frozen_stages"), model.get("tuned") == "pointwise"
@@ -268,6 +277,19 @@ def _augmentation(config: Config) -> str:
         return f"augmentation by {_part(config['augment'])}"
     changes = [name.partition("_")[0] for name, strength in config["augment"].items() if strength]
     return f"augmentation by {_listed(changes, 'and')}" if changes else "no augmentation"
+
+
+def _blend(blends: Sequence[Config]) -> str:
+    def value(key: str) -> str:
+        return _listed((f"{each[key]:,}" for each in blends), "or")
+
+    return (
+        f"The backbones stayed frozen, and also saw {value('changed')} changed copies of the photos "
+        f"({_listed(CHANGES, 'or')}). A ridge regression on their pooled features, with its penalty chosen "
+        f"by leaving out one group at a time, was blended with small heads trained for {value('steps')} "
+        "steps on the transformer's patch tokens. Each fold's blend weights, temperature and thresholds were "
+        "fitted by cross-validation within its own training photos. The final model was made from all photos."
+    )
 
 
 def _fusion(results: Sequence[Result]) -> Iterator[str]:

@@ -32,9 +32,15 @@ def precision(settings: TrainerSettings) -> Any:
         return settings.precision
     device = accelerator(settings)
     if device == "cuda":
-        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-    native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-    return "bf16-mixed" if settings.precision == "mixed" and native else "32-true"
+        return "bf16-mixed" if has_bf16(device) else "16-mixed"
+    return "bf16-mixed" if settings.precision == "mixed" and has_bf16(device) else "32-true"
+
+
+def has_bf16(device: str) -> bool:
+    """In its hardware. Emulated, 16 bits are slower than 32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def workers(settings: TrainerSettings) -> int:

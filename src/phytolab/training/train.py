@@ -15,6 +15,7 @@ from torch.multiprocessing.spawn import ProcessException
 from phytolab.data.parts import Parts
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.target import Target
+from phytolab.data.variants import changed
 from phytolab.errors import UserError, cause_of, is_foreseen
 from phytolab.evaluation.results import write_results
 from phytolab.models.architecture import Architecture
@@ -80,7 +81,8 @@ def train(
 
     def outputs(part: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         photos = PhotoDataset(parts, part, recipe.enlarge)
-        batches = (photos[request][0].numpy() for request in in_order(len(part), INFERENCE_BATCH))
+        requests = in_order(len(part), INFERENCE_BATCH)
+        batches = (changed(photos[request][0].numpy(), part.iloc[request[1]]) for request in requests)
         logits, embeddings = zip(*(infer(quick, batch) for batch in batches), strict=True)
         return np.concatenate(logits), np.concatenate(embeddings)
 

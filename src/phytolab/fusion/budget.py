@@ -1,0 +1,86 @@
+"""What `fit` can afford: how many pixels, how many changed photos, and how long the patch heads train.
+
+Work is counted in passes: the time that the frozen backbones take for one photo at the usual size.
+"""
+
+import math
+from dataclasses import dataclass
+
+USUAL_SIDE = 224
+PATCH = 14
+AREAS = (4, 2.25, 1.5, 1, 0.56, 0.25)  # as multiples of the usual one
+MOST_OBLONG = 3
+
+LEAST_CHANGED, MOST_CHANGED = 0.25, 3  # for each photo
+STEPS = 7  # of a patch head, times the root of the number of photos
+VARIANT_COST = 1.2  # its pass, and what the ridges and the heads then do with it
+STEP_COST = 0.55
+FIXED_SECONDS = 25  # to start, read the photos and write the report
+
+DEFAULT_PASSES = 6200  # five minutes of two recent cores
+DEFAULT_PASSES_PER_PHOTO = 2.3  # for a set too large for that
+
+
+@dataclass(frozen=True)
+class Effort:
+    area: float
+    changed: int
+    steps: int  # of each patch head
+
+    def passes(self, photos: int, heads: int) -> float:
+        return _cost_of(self.area) * (VARIANT_COST * (photos + self.changed) + STEP_COST * heads * self.steps)
+
+    def after_first_pass(self, photos: int, heads: int) -> float:
+        """What is left once the photos as they are have been through, in passes at this size."""
+        return self.passes(photos, heads) / _cost_of(self.area) - photos
+
+
+def default_passes(photos: int) -> float:
+    """It does not depend on the machine, so that by default every machine makes the same model."""
+    return max(DEFAULT_PASSES, DEFAULT_PASSES_PER_PHOTO * photos)
+
+
+def passes_within(minutes: float, seconds_per_pass: float) -> float:
+    return (60 * minutes - FIXED_SECONDS) / seconds_per_pass
+
+
+def minutes_for(passes: float, seconds_per_pass: float) -> float:
+    return (passes * seconds_per_pass + FIXED_SECONDS) / 60
+
+
+def affordable_area(photos: int, heads: int, passes: float, largest: float) -> float:
+    """More pixels than usual only once every photo has a changed copy; fewer only when nothing else fits."""
+    for area in AREAS:
+        wanted = Effort(area, photos, _steps(photos)) if area > 1 else _least(area, photos)
+        if area <= max(largest, 1) and wanted.passes(photos, heads) <= passes:
+            return area
+    return AREAS[-1]
+
+
+def effort(area: float, photos: int, heads: int, passes: float) -> Effort:
+    """What is left after the least goes to the heads, and then to changed photos."""
+    least = _least(area, photos)
+    left = max(passes - least.passes(photos, heads), 0) / _cost_of(area)
+    steps = min(_steps(photos) - least.steps, int(left / (STEP_COST * heads)))
+    changed = least.changed + int((left - STEP_COST * heads * steps) / VARIANT_COST)
+    return Effort(area, min(changed, MOST_CHANGED * photos), least.steps + steps)
+
+
+def shape_for(area: float, aspect: float) -> tuple[int, int]:
+    """Height and width in whole patches. `aspect` is height over width."""
+    stretch = math.sqrt(min(max(aspect, 1 / MOST_OBLONG), MOST_OBLONG))
+    patches = math.sqrt(area) * USUAL_SIDE / PATCH
+    return PATCH * round(patches * stretch), PATCH * round(patches / stretch)
+
+
+def _least(area: float, photos: int) -> Effort:
+    return Effort(area, math.ceil(LEAST_CHANGED * photos), _steps(photos) // 2)
+
+
+def _steps(photos: int) -> int:
+    return round(STEPS * math.sqrt(max(photos, 100)))
+
+
+def _cost_of(area: float) -> float:
+    """Attention, a fifth of the usual pass, grows with the square of the area."""
+    return 0.8 * area + 0.2 * area**2

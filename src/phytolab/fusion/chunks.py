@@ -1,0 +1,96 @@
+"""Arrays computed once from variants of photos. They are cached in chunks, so a stopped job loses little."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from phytolab.data.cache import cached
+from phytolab.data.survey import PixelCache
+from phytolab.data.variants import changed
+from phytolab.models.description import FUSION_FORMAT
+from phytolab.output.terminal import progress
+
+CHUNK = 512
+SECONDS = "seconds"
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Extractor:
+    name: str
+    key: object  # all that its arrays depend on, but the pixels
+    describe: Callable[[np.ndarray], Arrays]  # each with a row for each photo
+    batch: int = 64
+    map: Callable[[Any, Iterable[Any]], Iterator[Arrays]] = map
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """The rows of an array run on from one folder to the next."""
+
+    folders: tuple[Path, ...]
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.folders + other.folders)
+
+    def whole(self, name: str) -> np.ndarray:
+        return np.concatenate([np.load(folder / f"{name}.npy") for folder in self.folders])
+
+    def rows_of(self, name: str) -> "RowsOnDisk":
+        return RowsOnDisk([np.load(folder / f"{name}.npy", mmap_mode="r") for folder in self.folders])
+
+
+@dataclass(frozen=True)
+class RowsOnDisk:
+    """An array too large for memory. Rows are read from its files: mapped, they would stay resident."""
+
+    maps: list[np.memmap]
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *map(len, self.maps)])
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        taken = np.empty((len(rows), *self.maps[0].shape[1:]), self.maps[0].dtype)
+        for row, place in zip(rows, taken, strict=True):
+            chunk = np.searchsorted(self._starts, row, "right") - 1
+            with Path(str(self.maps[chunk].filename)).open("rb", buffering=0) as file:
+                file.seek(self.maps[chunk].offset + (row - self._starts[chunk]) * place.nbytes)
+                file.readinto(place)
+        return taken
+
+
+def extracted(pixels: PixelCache, variants: pd.DataFrame, extractor: Extractor) -> Chunks:
+    """Beside the extractor's arrays, `SECONDS` holds the time that each chunk took, now or earlier."""
+
+    def describe(rows: pd.DataFrame) -> Arrays:
+        arrays = extractor.describe(changed(pixels.take(rows["row"].to_numpy()), rows))
+        bar.advance(task, len(rows))
+        return arrays
+
+    def build(chunk: pd.DataFrame, folder: Path) -> None:
+        start = time.perf_counter()
+        batches = list(extractor.map(describe, _pieces(chunk, extractor.batch)))
+        np.save(folder / SECONDS, [time.perf_counter() - start])
+        for name in batches[0]:
+            np.save(folder / name, np.concatenate([batch[name] for batch in batches]))
+
+    folders, done = [], 0
+    with progress() as bar:
+        task = bar.add_task(f"Extracting {extractor.name} features", total=len(variants))
+        for chunk in _pieces(variants, CHUNK):
+            key = [FUSION_FORMAT, pixels.key, extractor.key, chunk["variant"].iloc[[0, -1]].tolist()]
+            folders.append(cached(extractor.name, key, partial(build, chunk)))
+            bar.update(task, completed=(done := done + len(chunk)))
+    return Chunks(tuple(folders))
+
+
+def _pieces(rows: pd.DataFrame, length: int) -> list[pd.DataFrame]:
+    return [rows.iloc[start : start + length] for start in range(0, len(rows), length)]

@@ -1,0 +1,114 @@
+"""`fit`'s stage, from a photo set in folds to a finished run folder."""
+
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+from phytolab.data.decode import sides
+from phytolab.data.folds import AllFolds
+from phytolab.data.sampling import balanced_sample
+from phytolab.data.variants import is_unchanged, variants, with_variants
+from phytolab.evaluation.answers import Answers, tabulated
+from phytolab.evaluation.results import store_model, write_scores
+from phytolab.fusion.blending import Blended, blend, head_lessons
+from phytolab.fusion.budget import Effort
+from phytolab.fusion.chunks import SECONDS, Chunks, extracted
+from phytolab.fusion.compute import Compute
+from phytolab.fusion.frozen import PATCHES, frozen_extractor
+from phytolab.fusion.members import Members
+from phytolab.fusion.patch_heads import PatchTrainer
+from phytolab.fusion.settings import BlendSettings
+from phytolab.models.blend import Blend
+from phytolab.models.checkpoint import Model
+from phytolab.models.depths import subject_width
+from phytolab.models.folding import for_inference
+from phytolab.models.network import infer
+from phytolab.output.terminal import say, track
+from phytolab.output.wording import counted, percent
+from phytolab.runs import Run
+
+KNOWN_ANSWERS = 16
+MEMBERS = ("ridge", "patch_heads")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: BlendSettings
+    effort: Effort
+    compute: Compute
+    seed: int
+
+
+def fit(run: Run, parts: AllFolds, model: Model, recipe: Recipe) -> None:
+    start, count = time.perf_counter(), len(parts.photos.survey.facts)
+    every = variants(count, count + recipe.effort.changed)
+    rows = with_variants(parts.table.assign(photo=parts.table.index, number=parts.labels(parts.table)), every)
+    assert isinstance(model.network, Blend)
+    model.network.round_to_8_bits()
+    extractor = frozen_extractor(model, recipe.compute)
+
+    def members(among: pd.DataFrame, chunks: Chunks) -> Members:
+        subject = subject_width(model.network.backbone)
+        return Members(among, chunks, len(parts.photos.classes), subject, recipe.settings.class_balance)
+
+    chunks = extracted(parts.photos.pixels, every[:count], extractor)
+    seconds_per_photo = float(chunks.whole(SECONDS).sum()) / count
+    _show_first_figure(members(rows[is_unchanged(rows)], chunks), parts, recipe.effort, seconds_per_photo)
+    chunks += extracted(parts.photos.pixels, every[count:], extractor)
+
+    trainer = PatchTrainer(
+        chunks.rows_of(PATCHES), recipe.settings.patch_head, recipe.effort.steps, recipe.compute
+    )
+    blended = blend(model, members(rows, chunks), trainer, parts.folds, recipe.seed)
+    store_model(run, parts, blended.model, parts.table)
+    run.write_table("split", parts.record)
+    run.write_table("known_answers", _known_answers(parts, blended.model, rows[is_unchanged(rows)]))
+    timings = {
+        "train_seconds": time.perf_counter() - start,
+        "features_ms_per_photo": 1000 * seconds_per_photo,
+    }
+    details = {"fit": _describe(blended, parts, recipe.effort), "timings": timings}
+    # Several folds validate on a photo. Each answers for its share, so that the table has every photo once.
+    validation = blended.validation.sample(frac=1, random_state=0).drop_duplicates(["path", "change"])
+    validation, held_out = (
+        table.sort_values("path", kind="stable") for table in (validation, blended.held_out)
+    )
+    write_scores(run, parts, blended.model, validation, held_out, details)
+
+
+def _show_first_figure(members: Members, parts: AllFolds, effort: Effort, seconds_per_photo: float) -> None:
+    right = pd.concat(map(members.ridge_alone, track(parts.folds, "Fitting a ridge to each fold")))
+    passes = effort.after_first_pass(len(parts.table), len(head_lessons(parts.folds)))
+    minutes = passes * seconds_per_photo / 60
+    say(
+        f"A first figure: the ridge alone is right on {percent(right.mean())} of "
+        f"{counted(len(right), 'held-out photo')}{', optimistic' * parts.optimistic}. "
+        f"About {counted(max(round(minutes), 1), 'minute')} to go."
+    )
+
+
+def _known_answers(parts: AllFolds, model: Model, rows: pd.DataFrame) -> pd.DataFrame:
+    """The final model made none of the predictions. These are its own, by which `export` knows it again."""
+    assert model.description.verdicts
+    rows = rows.iloc[balanced_sample(rows["label"], KNOWN_ANSWERS)]
+    logits, embeddings = infer(for_inference(model.network), parts.photos.pixels.take(rows["row"].to_numpy()))
+    answers = Answers(rows, parts.labels(rows), logits, model.description.verdicts.distance(embeddings))
+    return tabulated(model.description, answers, None).drop(columns="change")
+
+
+def _describe(blended: Blended, parts: AllFolds, effort: Effort) -> dict[str, Any]:
+    answers = blended.by_member
+    right = (answers.logits.argmax(axis=2) == answers.labels)[:, is_unchanged(answers.rows)]
+    # A weight means little by itself, since each member's logits have a scale of their own.
+    say_of = blended.shares * (answers.logits - answers.logits.mean(axis=2, keepdims=True)).std(axis=(1, 2))
+    members = zip(MEMBERS, right.mean(axis=1), say_of / say_of.sum(), strict=True)
+    return asdict(effort) | {
+        "size": list(sides(blended.model.description.preprocess.size)),
+        "folds": len(parts.folds),
+        "patch_heads": len(head_lessons(parts.folds)),
+        "members": {
+            name: {"accuracy": float(right), "share": float(share)} for name, right, share in members
+        },
+    }

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+import torch
+
+from phytolab.fusion.chunks import Chunks
+from phytolab.fusion.compute import Compute
+from phytolab.fusion.frozen import PATCH_SCALE
+from phytolab.fusion.patch_heads import PatchTrainer
+from phytolab.fusion.settings import PatchHeadSettings
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_head_finds_a_mark_on_one_patch_in_fifty_and_reads_patches_as_the_network_gives_them(
+    tmp_path, dtype
+):
+    random = np.random.default_rng(0)
+    labels = np.arange(400) % 2
+    codes = random.normal(random.uniform(-30, 30, 8), 6, (400, 50, 8))
+    codes[np.arange(400), random.integers(0, 50, 400), labels] += 60
+    codes = codes.astype(np.int8)
+    for name, chunk in zip("ab", np.split(codes, [130]), strict=True):
+        (tmp_path / name).mkdir()
+        np.save(tmp_path / name / "patches", chunk)
+    patches = Chunks((tmp_path / "a", tmp_path / "b")).rows_of("patches")
+    assert np.array_equal(patches[np.array([399, 0, 130, 129])], codes[[399, 0, 130, 129]])
+
+    settings = PatchHeadSettings(width=16, batch_size=16, lr=0.03, weight_decay=0, dropout=0.1, smoothing=0)
+    trainer = PatchTrainer(patches, settings, 80, Compute("cpu", dtype))
+    head = trainer.train(np.arange(300), labels[:300], np.ones(300), np.ones(2), seed=0)
+    logits = head(torch.tensor(codes[300:] / PATCH_SCALE, dtype=torch.float32)).numpy()
+    assert np.mean(logits.argmax(axis=1) == labels[300:]) > 0.95
+    np.testing.assert_allclose(trainer.logits(head, np.arange(300, 400)), logits, atol=0.2)
