@@ -39,10 +39,12 @@ def execute(tmp_path_factory):
 def test_a_notebook_is_stored_clean_and_runs_and_draws(execute, tiny, leaves, path):
     root, web = f"data.root={leaves}", bool(os.environ.get(RUNTIME_VARIABLE))
     grid = ["optimizer=adamw,sgd", "fold=0,1"]
+    quick, search = ["data.size=32", "trainer.max_epochs=1"], ["search.trials=1", "fold=0,1"]
     parameters, pictures = {
         "photos_to_phone": ({"SETTINGS": tiny, "FOLDS": "0,1", "WEB": web}, 1),
         "reading_a_sweep": ({"SETTINGS": [*tiny, root], "GRID": grid}, 2),
         "what_fusion_sees": ({"SETTINGS": [*TINY_DSPP, root]}, 3),
+        "your_own_parts": ({"SETTINGS": [root, *quick], "MODEL": tiny[:3], "SEARCH": search}, 0),
     }[path.stem]
     nbformat.validate(notebook := nbformat.read(path, as_version=4))
     cells = notebook.cells

@@ -1,5 +1,6 @@
 """How the figures were made: in plain words, and as a methods paragraph written from the configs."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -248,7 +249,7 @@ def _additions(config: Config) -> str:
 
 def _part(node: Config) -> str:
     if node["_target_"].startswith("builtins."):  # a list of objects
-        return node.get("_object_", "")
+        return re.sub(r"<(?:\w+\.)*(\w+) object>", r"\1", node.get("_object_", "")).strip("[]")
     name = PARTS.get(node["_target_"], node["_target_"].removeprefix("__main__."))
     plain = [
         f"{key} {value}"
