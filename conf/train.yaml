@@ -19,7 +19,7 @@ data:
 
 trainer:
   max_epochs: ${model.recipe.epochs}
-  auto_epochs: {scale: 275, least: 2, most: 30}  # `auto` is scale / √photos, within these bounds
+  auto_epochs: {scale: 275, least: 2, most: 30, up_to: 5000}  # `auto` is scale / √photos, within bounds
   head_rate: ${oc.select:model.recipe.head_rate,1}
   label_smoothing: 0.1
   class_balance: 0.5

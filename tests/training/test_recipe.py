@@ -102,3 +102,8 @@ def test_views_that_training_never_shows_get_a_warning(phytolab, tiny, leaves, t
 def test_an_ensemble_refuses_keys_that_would_change_nothing(phytolab, tmp_path, verb, override, message):
     output = phytolab(verb, "model=ensemble", override, f"output_dir={tmp_path}", fails=True).output
     assert message in " ".join(output.split())
+
+
+def test_a_large_set_gets_no_fewer_epochs_than_one_of_5000_photos(settings):
+    rule = settings().trainer.auto_epochs
+    assert [rule.settle("auto", photos) for photos in (500, 2000, 5000, 17_000, 50_000)] == [12, 6, 4, 4, 4]

@@ -141,7 +141,8 @@ TRAIN = (
         "`+trainer.NAME=VALUE` passes any other argument to [Lightning](training.md#lightnings-trainer)"),
     Key("trainer.max_epochs", TRAINING, "A number, or `auto`"),
     Key("trainer.auto_epochs", TRAINING,
-        "`auto` is `scale` / √photos, within these bounds: 12 epochs for 500 photos, 4 for 5,000"),
+        "`auto` is `scale` / √photos, counting at most `up_to` photos, from `least` to `most`: 12 epochs for "
+        "500 photos, and 4 for 5,000 or more"),
     Key("full_epochs", TRAINING | NO_RESULT, "The length at which a sweep's pick is retrained"),
     Key("trainer.head_rate", TRAINING, "The last layer's multiple of the rate", neutral=1),
     Key("trainer.label_smoothing", TRAINING, "The share of each label that is spread over all classes"),

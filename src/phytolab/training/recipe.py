@@ -54,12 +54,13 @@ class AutoEpochs(Record):
     scale: PositiveFloat
     least: PositiveInt
     most: PositiveInt
+    up_to: PositiveInt | None = None  # a set with more photos gets no fewer passes: it may be a hard one
 
     def settle(self, epochs: Epochs, photos: int) -> int:
         """By all the photos and not the training part, so that every fold gets the same number."""
-        return (
-            min(max(round(self.scale / photos**0.5), self.least), self.most) if epochs == "auto" else epochs
-        )
+        counted = min(photos, self.up_to or photos)
+        automatic = min(max(round(self.scale / counted**0.5), self.least), self.most)
+        return automatic if epochs == "auto" else epochs
 
 
 class TrainerSettings(Record):
