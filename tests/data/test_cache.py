@@ -156,3 +156,10 @@ def test_a_cache_that_cannot_be_written_serves_what_it_has_and_does_without_the_
     assert result.stdout.split() == [b"stored", b"built", b"built"], result.stderr
     assert b"cannot be written" in result.stderr
     assert (sorted((tmp_path / "cache").rglob("*")), list(temporary.iterdir())) == (before, [])
+
+
+def test_the_unfinished_work_of_an_earlier_release_is_left_to_it():
+    """Its locks have other names, so nothing tells whether it is still running."""
+    (theirs := cache.cache_root().with_name("v1") / f".partial-latency-{'0' * 20}").mkdir(parents=True)
+    cache.cached("k", "key", lambda folder: (folder / "x").write_text("built"))
+    assert theirs.is_dir()

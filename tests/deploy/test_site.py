@@ -92,7 +92,7 @@ def test_an_oblong_size_holds_from_training_to_the_page(
     phytolab, assert_reproduces, phone, serve, tiny, leaves, display_p3, web_export, tmp_path
 ):
     run = Run(tmp_path / "run")
-    options = ("data.size=[32,64]", "trainer.max_epochs=6", "optimizer.lr=0.02", "model.views=4")
+    options = ("data.size=[32,64]", "trainer.max_epochs=6", "optimizer.lr=0.02", "+model.views=4")
     phytolab("train", *tiny, *options, f"data.root={leaves}", f"output_dir={run.folder}")
     out = web_export(run, "--precision", "float")
     assert open_session(read_bundle(out).network).get_inputs()[0].shape == [1, 32, 64, 3]

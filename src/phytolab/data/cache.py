@@ -16,7 +16,7 @@ from xxhash import xxh3_64
 from phytolab.errors import UserError
 from phytolab.output import files
 from phytolab.output.checksums import names_under
-from phytolab.output.scratch import clear_leftovers, locked, scratch_in
+from phytolab.output.scratch import locked, scratch_in
 from phytolab.output.terminal import warn
 
 FORMAT = 2  # 1 has no checksums, and its pixels ignore colour profiles
@@ -108,7 +108,6 @@ def _trim(limit: float) -> None:
     """Drop the least recently used entries, of any format, until the rest fits."""
     entries = []
     for root in cache_root().parent.glob("v[0-9]"):
-        clear_leftovers(root)
         for entry in root.glob(_ENTRY):
             with suppress(FileNotFoundError):  # another process has just dropped it
                 size = sum((entry / name).stat().st_size for name in names_under(entry))
