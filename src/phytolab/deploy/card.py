@@ -10,7 +10,6 @@ import pandas as pd
 
 from phytolab.deploy.comparison import Agreement
 from phytolab.evaluation.predictions import Predictions
-from phytolab.evaluation.verdicts import FAMILIAR_SHARE
 from phytolab.models.architecture import Architecture
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
@@ -57,7 +56,6 @@ def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], s
         scored=scored,
         optimism=optimism(metrics | {"without_copies": None}),  # that figure is not the bundle's
         findings=[_without_paths(finding, split) for finding in metrics.get("findings", [])],
-        familiar_share=FAMILIAR_SHARE,
         tried=tried,
     )
     path.write_text(card, encoding="utf-8")
