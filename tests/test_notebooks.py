@@ -12,6 +12,10 @@ from phytolab.deploy.site import RUNTIME_VARIABLE
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 TINY_DSPP = ("model.name=test_efficientnet", "model.pretrained=false", "data.size=64", "trainer.max_epochs=1")
+WITHOUT_REPORTS = """
+from unittest.mock import patch
+(reports := patch("phytolab.jobs.sweep.write_run_report", lambda run: run.report)).start()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -52,4 +56,6 @@ def test_a_notebook_is_stored_clean_and_runs_and_draws(execute, tiny, leaves, pa
 
     [place] = [n for n, cell in enumerate(cells) if "parameters" in cell.metadata.get("tags", ())]
     cells.insert(place + 1, new_code_cell(f"globals().update({parameters!r})"))
+    if path.stem == "your_own_parts":  # its eight reports would take longer than its eight trainings
+        cells = [new_code_cell(WITHOUT_REPORTS), *cells, new_code_cell("reports.stop()")]
     assert sum("image/png" in output.get("data", ()) for output in execute(cells)) == pictures
