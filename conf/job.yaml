@@ -11,6 +11,9 @@ data:
   columns: {path: null, label: null, group: null, fold: null, split: null}
   size: ${model.recipe.size}
 
+model:
+  recipe: {size: 224, batch_size: 32, epochs: 10}  # unless the model's file brings its own
+
 protocol: grouped
 fold: 0
 split:

@@ -1,6 +1,2 @@
 # A network of your own: model._target_=mine.Net. Any other model.KEY is an argument of it.
 _target_: ???
-recipe:
-  size: 224
-  batch_size: 32
-  epochs: 10

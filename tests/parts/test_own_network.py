@@ -7,6 +7,7 @@ import onnx
 import pandas as pd
 import pytest
 import torch
+import yaml
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import nn
 
@@ -80,7 +81,7 @@ def test_every_verb_opens_the_run_and_none_imports_its_code(phytolab, own, impor
     assert "model._target_=mine.Net" in refusal and "--trust-code" in refusal
     assert not imported.exists()
     page = own.report.read_text(encoding="utf-8")
-    assert "own mine.Net" in page and 'alt="class activation map"' in page
+    assert "mine.Net(width=12)" in page and 'alt="class activation map"' in page
 
 
 @pytest.mark.parametrize(
@@ -104,6 +105,20 @@ def test_again_imports_no_target_wherever_it_stands(phytolab, own, imported, tmp
 def test_again_imports_the_code_when_asked(phytolab, own, imported, asking):
     output = phytolab("train", "--again", own.folder, asking, f"output_dir={own.folder}").output
     assert "finished already" in output and imported.exists()
+
+
+def test_again_with_another_target_drops_the_old_parts_arguments(phytolab, own, imported):
+    parts = ("model._target_=other.Net", "optimizer._target_=torch.optim.SGD")
+    shown = yaml.safe_load(phytolab("train", "--again", own.folder, *parts, "--show-config").output)
+    assert shown["model"] == {"_target_": "other.Net"}
+    assert shown["optimizer"] == {"_target_": "torch.optim.SGD", "lr": 0.05}
+
+
+def test_a_models_file_needs_only_its_target(phytolab, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "mine.yaml").write_text("_target_: other.Net")
+    shown = yaml.safe_load(phytolab("train", "--config-dir", tmp_path, "model=mine", "--show-config").output)
+    assert (shown["model"], shown["data"]["size"]) == ({"_target_": "other.Net"}, 224)
 
 
 def test_an_edit_of_the_users_file_is_another_run(phytolab, own, write_mine, tmp_path, monkeypatch):

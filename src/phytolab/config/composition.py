@@ -127,11 +127,13 @@ class Composer:
 
 
 @contextmanager
-def composer(verb: str, again: Path | None, overrides: Sequence[str] = ()) -> Iterator[Composer]:
+def composer(
+    verb: str, again: Path | None, overrides: Sequence[str] = (), *, trust_code: bool = False
+) -> Iterator[Composer]:
     """Starts from the verb's defaults, or from the config of the run to make again."""
     with hydra.initialize_config_module("phytolab.conf", job_name=verb, version_base="1.3"):
         if again:
-            ConfigStore.instance().store(_AGAIN, primary_config(verb, again, overrides))
+            ConfigStore.instance().store(_AGAIN, primary_config(verb, again, overrides, trust_code))
         yield Composer(GlobalHydra.instance().hydra, _AGAIN if again else verb)
 
 

@@ -14,11 +14,10 @@ from phytolab.config.objects import Given, given
 from phytolab.config.overrides import key_of, quoted
 from phytolab.config.own_code import code_digest, locate
 from phytolab.config.trees import without
-from phytolab.config.trust import nodes, require_shipped
+from phytolab.config.trust import nodes
 from phytolab.errors import UserError, did_you_mean
 from phytolab.factories import Factory, parameters_of
 from phytolab.models.names import network_name
-from phytolab.runs import Run
 
 GROUPS = ("model", "loss", "augment", "optimizer", "scheduler", "callbacks", "logger")
 _TARGET = "._target_"
@@ -37,12 +36,7 @@ class _Supply(metaclass=Singleton):
 
 @contextmanager
 def own_parts(
-    overrides: list[str],
-    objects: Mapping[str, Any],
-    config_dir: Path | None,
-    *,
-    again: Path | None = None,
-    trust_code: bool = False,
+    overrides: list[str], objects: Mapping[str, Any], config_dir: Path | None, *, again: bool
 ) -> Iterator[list[str]]:
     """Around a command. Yields its overrides, with the objects among them and no `+` missing."""
     supply = _Supply()
@@ -51,13 +45,10 @@ def own_parts(
     for key, part in supply.objects.items():
         overrides = [*_standing_for(key, part, overrides), *overrides]
     owners = [key.removesuffix(_TARGET) for key in map(key_of, overrides) if key.endswith(_TARGET)]
-    if again:
-        run = Run(again.parent if again.is_file() else again)
-        # A fused run's network is in the trained run's checkpoint, and is never imported.
-        stored = without(run.config, lambda key: key == "model" and run.status["kind"] == "fuse")
-        choices = _replacing(stored, overrides, owners, trust_code)
-    else:
-        choices = _choices(overrides, owners)
+    # A target replaces its group's default, whose keys are no arguments of the user's class.
+    # Under --again, the run's own nodes stand in for every group but the logger.
+    groups = [group for group in (["logger"] if again else GROUPS) if group not in map(key_of, overrides)]
+    choices = [f"{group}=custom" for group in groups if group in owners]
     try:
         yield choices + [_adding(override, owners) for override in overrides]
     finally:
@@ -177,27 +168,6 @@ def _standing_for(key: str, part: Given, overrides: list[str]) -> list[str]:
         raise UserError("This optimizer takes no lr, so optimizer.lr would do nothing.")
     node = {name: item for name, item in part.node().items() if f"{key}.{name}" not in typed}
     return [f"{key}.{name}={quoted(item) if isinstance(item, str) else item}" for name, item in node.items()]
-
-
-def _choices(overrides: list[str], owners: list[str]) -> list[str]:
-    """A target replaces its group's default, whose keys are no arguments of the user's class."""
-    typed = set(map(key_of, overrides))
-    return [f"{group}=custom" for group in GROUPS if group in owners and group not in typed]
-
-
-def _replacing(
-    stored: dict[str, Any], overrides: list[str], owners: list[str], trust_code: bool
-) -> list[str]:
-    """The same under --again, where the stored nodes take the place of the groups."""
-    stored = without(stored, ("hydra", "defaults", "logger").__contains__)  # which are never taken from a run
-    named = [key for key, node in nodes(stored) if f"{key}{_TARGET}={node['_target_']}" in overrides]
-    gone = {key: stored.pop(key) for key in GROUPS if key in owners and key in stored and key not in named}
-    if not trust_code:
-        require_shipped(stored, named)
-    choices = [f"~{key}" for key, node in gone.items() if node is not None]
-    if "optimizer" in gone:
-        choices.append(f"++optimizer.lr={float(gone['optimizer']['lr'])}")
-    return choices + _choices(overrides, [key for key in owners if key == "logger"])
 
 
 def _adding(override: str, owners: list[str]) -> str:

@@ -71,7 +71,7 @@ def _without_paths(text: str, split: pd.DataFrame) -> str:
 
 def _origin(architecture: Architecture) -> str:
     if architecture.family == "custom":
-        return "defined by its author's own code"
+        return "built by code outside phytolab"
     return "started from pretrained weights" if architecture.pretrained else "trained from scratch"
 
 

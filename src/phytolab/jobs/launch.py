@@ -38,8 +38,8 @@ def launch(
         overrides, each_run = _fuse_overrides(typed, overrides)
         multirun |= each_run
     with (
-        own_parts(overrides, objects or {}, config_dir, again=again, trust_code=trust_code) as overrides,
-        composer(verb, again, overrides) as hydra,
+        own_parts(overrides, objects or {}, config_dir, again=bool(again)) as overrides,
+        composer(verb, again, overrides, trust_code=trust_code) as hydra,
     ):
         command = Command(hydra, overrides)
         swept = [axis.key for axis in command.axes]

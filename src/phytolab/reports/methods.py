@@ -177,7 +177,8 @@ def _networks(models: Sequence[Config]) -> str:
 
 def _network(model: Config) -> str:
     if "_target_" in model:  # only its code knows which weights it started from
-        return f"the authors' own {network_name(model)}"
+        arguments = ", ".join(f"{name}={value}" for name, value in model.items() if not name.startswith("_"))
+        return f"built by {network_name(model)}({arguments})"
     members = [_backbone(member, model["pretrained"]) for member in model.get("members", {}).values()]
     text = f"an ensemble of {_listed(members, 'and')}" if members else _backbone(model, model["pretrained"])
     views = model.get("views", 1)
