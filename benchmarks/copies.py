@@ -1,4 +1,5 @@
-"""How many disguised copies join their original, and how many unrelated photos are merged.
+"""How many disguised copies are grouped with their original or known by its fingerprint, and how many
+unrelated photos are taken for copies.
 
     python benchmarks/copies.py PHOTOS [--table FOLDS.csv --folds 2 3 4] [--background plain|scene]
 
@@ -18,9 +19,11 @@ from disguises import DISGUISES, disguise, lay_on
 from PIL import Image
 
 from phytolab.data.decode import decode
+from phytolab.data.grouping.fingerprints import fingerprints_of
 from phytolab.data.index.layouts import index
 from phytolab.data.index.source import Source
 from phytolab.data.photo_set import survey_photos
+from phytolab.deploy.seen import find_seen
 from phytolab.output.terminal import say, show_table
 
 
@@ -38,7 +41,7 @@ def write_set(
         if backdrop:
             image = lay_on(backdrop, image, random)
         for kind in ["", *wanted.get(source, [])]:
-            name = f"photos/{random.getrandbits(64):x}.jpg"
+            name = f"{random.choice('ab')}/{random.getrandbits(64):x}.jpg"
             (disguise(image, kind, random) if kind else image).save(out / name, quality=85)
             rows.append({"path": name, "source": source, "known": group, "kind": kind})
     return pd.DataFrame(rows)
@@ -54,18 +57,26 @@ def main(
         originals["group"] = originals["path"]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["PHYTOLAB_CACHE"] = f"{scratch}/cache"
-        (out := Path(scratch) / "set" / "photos").mkdir(parents=True)
-        truth = write_set(photos, originals, out.parent, copies, background)
-        found = truth.merge(survey_photos(Source(out.parent)).table, on="path", validate="1:1")
+        out = Path(scratch) / "set"
+        for label in "ab":
+            (out / label).mkdir(parents=True)
+        truth = write_set(photos, originals, out, copies, background)
+        surveyed = survey_photos(Source(out))
+        found = truth.merge(surveyed.table, on="path", validate="1:1")
+        real, made = found[found["kind"] == ""], found[found["kind"] != ""]
 
-    real, made = found[found["kind"] == ""], found[found["kind"] != ""]
+        def seen(rows: pd.DataFrame, learned: pd.DataFrame) -> pd.Series:
+            paths = list(rows["path"])
+            return rows["path"].isin(find_seen(fingerprints_of(surveyed, learned), out, paths))
+
+        new = pd.factorize(real["known"])[0] % 4 == 0
+        known, mistaken = seen(made, real), seen(real[new], real[~new])
+
     joined = made["group"] == made["source"].map(real.set_index("source")["group"])
-    rows = [(kind, len(hits), f"{hits.mean():.1%}") for kind, hits in joined.groupby(made["kind"])]
-    show_table(
-        "Copies that joined",
-        ["disguise", "copies", "joined"],
-        [*rows, ("all", len(made), f"{joined.mean():.1%}")],
-    )
+    hits = pd.DataFrame({"joined": joined, "known": known})
+    rows = [(kind, len(some), *some.sum()) for kind, some in [*hits.groupby(made["kind"]), ("all", hits)]]
+    show_table("Copies", ["disguise", "copies", "joined", "known by a fingerprint"], rows)
+    say(f"Known by an unrelated photo's fingerprint: {mistaken.sum()} of {len(mistaken)} originals.")
     merged = real.groupby("group")["known"].transform("nunique") > 1
     say(f"Merged with an unrelated photo: {merged.sum()} of {len(real)} originals ({merged.mean():.2%}).")
     for _, sources in real[merged].groupby("group")["source"]:
@@ -77,6 +88,6 @@ if __name__ == "__main__":
     parser.add_argument("photos", type=Path)
     parser.add_argument("--table", type=Path, help="columns path, group and fold")
     parser.add_argument("--folds", type=int, nargs="+")
-    parser.add_argument("--copies", type=int, default=1200)
+    parser.add_argument("--copies", type=int, default=1000)
     parser.add_argument("--background", choices=["plain", "scene"])
     main(**vars(parser.parse_args()))

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 
+from phytolab.data.demo import draw_demo
 from phytolab.output.files import from_cell
 from phytolab.runs import Run
 
@@ -147,15 +148,17 @@ def test_predict_reads_each_form_as_training_did(phytolab, training, messy, read
 def test_evaluate_skips_the_same_files(phytolab, training, messy, readable, tmp_path):
     phytolab("evaluate", training[0].folder, messy, "--out", tmp_path / "out")
     metrics = json.loads((tmp_path / "out/metrics.json").read_text(encoding="utf-8"))
-    assert (metrics["photos"], set(metrics["skipped"])) == (len(readable), {*BROKEN, LOST_LINK})
+    assert metrics["photos"] + len(metrics["seen"]) == len(readable)
+    assert set(metrics["skipped"]) == {*BROKEN, LOST_LINK}
 
 
-def test_evaluate_matches_one_class_under_another_spelling(phytolab, training, leaves, tmp_path):
+def test_evaluate_matches_one_class_under_another_spelling(phytolab, training, tmp_path):
     label = CLASSES["powdery_mildew"]
-    shutil.copytree(leaves / "powdery_mildew", tmp_path / "new" / unicodedata.normalize("NFD", label.upper()))
+    draw_demo(drawn := tmp_path / "drawn", per_class=4, size=96, seed=1)
+    shutil.copytree(drawn / "powdery_mildew", tmp_path / "new" / unicodedata.normalize("NFD", label.upper()))
     phytolab("evaluate", training[0].folder, tmp_path / "new", "--out", tmp_path / "out")
     metrics = json.loads((tmp_path / "out/metrics.json").read_text(encoding="utf-8"))
-    assert metrics["per_class"][label]["support"] == 24
+    assert metrics["per_class"][label]["support"] == 4
 
 
 def test_a_runs_split_reads_back_as_a_given_split(phytolab, tiny, training, messy, tmp_path):

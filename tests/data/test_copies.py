@@ -8,7 +8,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from phytolab.data.decode import resize
 from phytolab.data.grouping.copies import find_copies
-from phytolab.data.survey import THUMBNAIL
+from phytolab.data.grouping.detail import THUMBNAIL
 from phytolab.runs import Run
 
 

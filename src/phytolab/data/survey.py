@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 
 from phytolab.data.cache import cached, digest, entry_path
 from phytolab.data.decode import DRAFT_FLOOR, Size, Unreadable, decode, sides
+from phytolab.data.grouping.detail import THUMBNAIL
 from phytolab.data.preprocess import Preprocess
 from phytolab.errors import UserError
 from phytolab.output.checksums import checksum
 from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
-
-THUMBNAIL = 64
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,9 @@ from phytolab.data.index.listing import PARTS, Entry, Listing, class_key, some
 from phytolab.data.index.source import Source
 from phytolab.data.skipped import require_readable
 from phytolab.deploy import predict
+from phytolab.deploy.bundle import is_bundle
 from phytolab.deploy.predictor import Prediction, Predictor
+from phytolab.deploy.seen import find_seen, late_fingerprints
 from phytolab.errors import UserError, did_you_mean
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.headline import headline
@@ -41,13 +43,23 @@ def evaluate(model: Path, source: Source, out: Path) -> dict[str, Any]:
         warn(note)
     with whole_folder(out, FILES) as folder:
         predictor = Predictor.load(model)
-        results, skipped = _predict(predictor, listing)
+        names = _match(sorted({entry.label for entry in listing.entries}), predictor.classes)
+        fingerprints = predictor.description.fingerprints or _fingerprints_of_old_run(model)
+        paths = [entry.path for entry in listing.entries]
+        seen = find_seen(fingerprints, listing.root, paths) if fingerprints else []
+        results, skipped = _predict(predictor, listing, names, set(seen))
         known = [result for result in results if result.label is not None]
+        if seen and not known:
+            raise UserError(
+                f"No photo is left to score without the {len(seen):,} that the model has seen in training or "
+                "validation, or copies of such.\nGive photos that are new to it, or use `phytolab predict`."
+            )
         if not known:
             raise UserError("No photo of a class that the model knows could be read.")
         metrics = _metrics(known, predictor.classes) | {
             "unknown_classes": _unknown_classes(results),
             "skipped": skipped,
+            "seen": seen if fingerprints else None,
         }
         files.write_json(folder / METRICS, metrics)
         rows = ([entry.path, label, *predict.cells(prediction)] for entry, label, prediction in known)
@@ -57,9 +69,24 @@ def evaluate(model: Path, source: Source, out: Path) -> dict[str, Any]:
     return metrics
 
 
-def _predict(predictor: Predictor, listing: Listing) -> tuple[list[_Result], dict[str, str]]:
-    entries = listing.entries
-    names = _match(sorted({entry.label for entry in entries}), predictor.classes)
+def _fingerprints_of_old_run(model: Path) -> bytes:
+    """Empty unless the model is a run whose photos are still as they were."""
+    if is_bundle(model):
+        return b""
+    from phytolab.deploy.provenance import locate_photos
+    from phytolab.runs import open_run
+
+    try:
+        run = open_run(model)
+        return late_fingerprints(run, locate_photos(run))
+    except UserError:
+        return b""
+
+
+def _predict(
+    predictor: Predictor, listing: Listing, names: Mapping[str, str], seen: set[str]
+) -> tuple[list[_Result], dict[str, str]]:
+    entries = [entry for entry in listing.entries if entry.path not in seen]
     predictions = predictor.predict_many(listing.root / entry.path for entry in entries)
     results, skipped = [], {}
     for entry, (_, result) in zip(entries, track(predictions, "Predicting", len(entries)), strict=True):
@@ -68,7 +95,7 @@ def _predict(predictor: Predictor, listing: Listing) -> tuple[list[_Result], dic
             skipped[entry.path] = str(result)
         else:
             results.append(_Result(entry, names.get(entry.label), result))
-    require_readable(skipped, len(entries))
+    require_readable(skipped, len(listing.entries))
     return results, skipped
 
 
@@ -121,8 +148,16 @@ def _show(metrics: Mapping[str, Any]) -> None:
             show_table(key.capitalize(), [key[:-1], "photos", "accuracy"], rows)
     if rows := [[name, *counts.values()] for name, counts in metrics["unknown_classes"].items()]:
         show_table("Classes that the model does not know", ["class", "photos", "called unfamiliar"], rows)
-    if "train" in metrics["splits"]:
-        warn("These photos include a training part. If the model learned from it, the score is too high.")
+    if (seen := metrics["seen"]) is None:
+        warn(
+            "This model is from before 0.4.0 and cannot tell its training photos. If any are among these, "
+            "the score is too high. Export its run again, with its photos, for a bundle that can."
+        )
+    elif seen:
+        warn(
+            f"Left out of the scores: {counted(len(seen), 'photo')} that the model has seen in training or "
+            f"validation, or copies of such: {some(seen)}."
+        )
     say(headline(metrics, f"on {counted(metrics['photos'], 'photo')}"))
     if unknown := sum(counts["photos"] for counts in metrics["unknown_classes"].values()):
         warn(

@@ -20,6 +20,7 @@ from phytolab.deploy.card import Candidate, Scored, write_card
 from phytolab.deploy.comparison import compare
 from phytolab.deploy.predictor import BATCH, Prediction, Predictor, onnx_network
 from phytolab.deploy.provenance import answers, locate_photos, require_same_model
+from phytolab.deploy.seen import late_fingerprints
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import headline
 from phytolab.evaluation.predictions import Predictions
@@ -58,6 +59,9 @@ def export(
             site.require_servable(model.description.fusion)
         runtime = site.find_runtime() if web else None
         root = locate_photos(source, photos)
+        model = model.described(
+            fingerprints=model.description.fingerprints or late_fingerprints(source, root)
+        )
         tried = _write_best(folder, source, model, root, precision)
         # Only now that the precision is chosen are the held-out photos read.
         scored = _score_shipped(source, Predictor.load(folder), root)

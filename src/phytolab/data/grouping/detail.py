@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-SIDE = 64
+THUMBNAIL = 64
 
 
 def levels(thumbnail: np.ndarray) -> np.ndarray:
@@ -29,12 +29,15 @@ def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
 
 def sample(values: np.ndarray, spots: np.ndarray) -> np.ndarray:
     """Bilinear, and zero outside the thumbnail."""
-    padded = np.zeros((SIDE + 3, SIDE + 3), values.dtype)
+    padded = np.zeros((THUMBNAIL + 3, THUMBNAIL + 3), values.dtype)
     padded[1:-2, 1:-2] = values
-    x, y = ((part + (SIDE + 1) / 2).clip(0, SIDE + 1).astype(np.float32) for part in (spots.real, spots.imag))
+    x, y = (
+        (part + (THUMBNAIL + 1) / 2).clip(0, THUMBNAIL + 1).astype(np.float32)
+        for part in (spots.real, spots.imag)
+    )
     left, top = np.floor(x), np.floor(y)
-    corner, across, flat = (top * (SIDE + 3) + left).astype(np.intp), x - left, padded.ravel()
-    upper, lower = (flat[at] + (flat[at + 1] - flat[at]) * across for at in (corner, corner + SIDE + 3))
+    corner, across, flat = (top * (THUMBNAIL + 3) + left).astype(np.intp), x - left, padded.ravel()
+    upper, lower = (flat[at] + (flat[at + 1] - flat[at]) * across for at in (corner, corner + THUMBNAIL + 3))
     return upper + (lower - upper) * (y - top)
 
 
