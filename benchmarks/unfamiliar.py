@@ -10,7 +10,7 @@ import cyclopts
 
 from phytolab.data.index.walk import find_photos
 from phytolab.deploy.predictor import Prediction, Predictor
-from phytolab.evaluation.verdicts import VERDICTS
+from phytolab.models.verdicts import VERDICTS
 from phytolab.runs import open_run
 
 

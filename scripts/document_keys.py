@@ -55,7 +55,7 @@ def default(key: Key) -> str:
         brought = any(f"override /{key.name}@" in file.read_text() for file in CONF.glob("model/*.yaml"))
         return by_file(chosen) + ", or the model's" * (brought and bool(chosen))
     own = {verb.stem: value for verb in verbs if (value := value_at(read(verb), key.name)) is not None}
-    if own:
+    if own and not key.name.startswith("model."):  # which a model's file overrides
         empty = all(isinstance(value, dict) and not any(value.values()) for value in own.values())
         section = any(other.name.startswith(f"{key.name}.") for table in TABLES.values() for other in table)
         return "" if empty or section else by_file(own)
