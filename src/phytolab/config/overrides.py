@@ -20,7 +20,7 @@ def for_hydra(override: str, multirun: bool = False) -> str:
     """Paths and names are taken as typed: to Hydra a comma is a sweep, and `2024_01` a number."""
     key, equals, value = override.partition("=")
     if not key or not (equals or key.startswith("~")):
-        hint = f" For photos, write data.root={shlex.quote(override)}" if Path(override).is_dir() else ""
+        hint = f" For photos, write data.root={shlex.quote(override)}" if _exists(override) else ""
         raise UserError(f"Expected KEY=VALUE, and got {override!r}.{hint}")
     if override == "output_dir=null":
         raise UserError("output_dir needs a folder. Leave it out for the default one.")
@@ -28,15 +28,19 @@ def for_hydra(override: str, multirun: bool = False) -> str:
         return override
     if not value:
         raise UserError(f"{key}= needs a value.")
-    if value[0] == value[-1] and value[0] in "'\"" and not Path(value).exists():
+    if value[0] == value[-1] and value[0] in "'\"" and not _exists(value):
         return override  # quoted for Hydra already, which is also how to sweep over paths
-    if key_of(override) == "data.labels" and value[0] + value[-1] == "[]" and not Path(value).exists():
+    if key_of(override) == "data.labels" and value[0] + value[-1] == "[]" and not _exists(value):
         return override if value[1] in "'\"]" else f"{key}=[{_paths(value[1:-1])}]"
     if means(key_of(override), PATH):
         return f"{key}={quoted(str(as_path(value)))}"
     if value[0] + value[-1] == "{}":
         return override  # a whole section: data.columns={label:disease}
     return f"{key}={','.join(map(quoted, value.split(',') if multirun else [value]))}"
+
+
+def _exists(typed: str) -> bool:
+    return os.path.exists(typed)  # noqa: PTH110, as pathlib's raises on a name that is too long
 
 
 def _paths(typed: str) -> str:

@@ -21,6 +21,7 @@ from phytolab.config.parts import (
     torch_part,
 )
 from phytolab.config.trees import value_at, without
+from phytolab.data.decode import MAX_SIDE
 from phytolab.data.index.source import Columns, LabelFrom
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splits import Protocol, SplitPlan
@@ -34,7 +35,7 @@ from phytolab.training.optimization import Schedule
 from phytolab.training.recipe import Epochs, Recipe, TrainerSettings
 
 MAX_SEED = 2**32 - 1
-Side = Annotated[int, Field(ge=16, le=1024)]
+Side = Annotated[int, Field(ge=16, le=MAX_SIDE)]
 R = TypeVar("R", bound=Record)
 
 

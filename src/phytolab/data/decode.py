@@ -18,6 +18,7 @@ from phytolab.errors import UserError
 Size = int | tuple[int, int]  # the side of a square, or height and width
 
 MAX_PIXELS = 250_000_000
+MAX_SIDE = 1024  # of what a model sees
 DRAFT_FLOOR = 224
 BACKGROUND = "white"
 

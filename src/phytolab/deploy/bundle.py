@@ -1,10 +1,11 @@
 """The bundle folder: the one place that knows its files."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
+from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR, MAX_SIDE
 from phytolab.errors import UserError
 from phytolab.models.description import Description
 from phytolab.output import files
@@ -69,20 +70,32 @@ def read_bundle(folder: Path) -> Bundle:
             _read_checked(folder, HEAD) if manifest["fused"] else b"",
             _read_checked(folder, FINGERPRINTS) if manifest.get("fingerprints") else b"",
         )
+        _require_in_range(description)
         network = _read_checked(folder, NETWORK) if description.uses_network else None
         return Bundle(description, manifest["precision"], network)
     except OSError as error:
-        raise _damaged(folder, f"{Path(error.filename).name} cannot be read ({error.strerror})") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(folder, f"{MANIFEST} is not as export wrote it") from error
+        raise damaged(folder, f"{Path(error.filename).name} cannot be read ({error.strerror})") from error
+    except UserError:
+        raise
+    except Exception as error:  # any value of any type may stand anywhere in them
+        raise damaged(folder, f"{MANIFEST} or {VERDICTS} is not as export wrote it") from error
+
+
+def _require_in_range(description: Description) -> None:
+    """What a trial prediction would not notice, or would fill the memory with."""
+    preprocess, classes = description.preprocess, description.classes
+    lengths = (*preprocess.shape, preprocess.median, preprocess.clahe_tiles)
+    names = {name.encode() for name in classes if isinstance(name, str)}
+    if max(lengths) > MAX_SIDE or len(names) < len(classes) or not 0 < description.temperature < math.inf:
+        raise ValueError("a value is out of range")
 
 
 def _read_checked(folder: Path, name: str) -> bytes:
     content = (folder / name).read_bytes()
     if not is_recorded(folder, name, content):
-        raise _damaged(folder, f"{name} does not match its line in {CHECKSUMS}")
+        raise damaged(folder, f"{name} does not match its line in {CHECKSUMS}")
     return content
 
 
-def _damaged(folder: Path, cause: str) -> UserError:
+def damaged(folder: Path, cause: str) -> UserError:
     return UserError(f"The bundle {folder} is damaged: {cause}. Copy it again, or export it again.")

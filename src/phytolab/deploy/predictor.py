@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from phytolab.data.decode import Unreadable
+from phytolab.data.decode import Photo, Unreadable
 from phytolab.data.preprocess import Preprocess
-from phytolab.deploy.bundle import Bundle, is_bundle, read_bundle
+from phytolab.deploy.bundle import Bundle, damaged, is_bundle, read_bundle
 from phytolab.errors import UserError
 from phytolab.evaluation.calibration import softmax
 from phytolab.models.description import Description, Fusion
@@ -57,7 +58,7 @@ class Predictor:
         if not path.exists():
             raise UserError(f"The model {path} does not exist. Name a bundle, a run folder or a best.ckpt.")
         if is_bundle(path):
-            return cls.from_bundle(read_bundle(path))
+            return cls._tried(path)
         if path.is_file() and is_bundle(path.parent):
             raise UserError(f"{path.name} is only a part of a bundle. Name its folder, {path.parent}.")
         if not find_spec("torch"):
@@ -71,6 +72,22 @@ class Predictor:
         from phytolab.models.checkpoint import load_model
 
         return cls.from_model(load_model(checkpoint))
+
+    @classmethod
+    def _tried(cls, folder: Path) -> Self:
+        """Checksums show that each file is whole. Only a prediction shows that they fit together."""
+        bundle, picture = read_bundle(folder), Image.radial_gradient("L").convert("RGB")
+        try:
+            predictor = cls.from_bundle(bundle)
+            pixels = predictor.preprocess.apply(Photo(picture, *picture.size, taken=None, camera=""))
+            (trial,) = predictor.predict_pixels(pixels[None])
+        except ModuleNotFoundError:
+            raise
+        except Exception as error:  # onnxruntime, OpenCV and NumPy each have their own
+            raise damaged(folder, "its files do not fit together") from error
+        if not 0 <= trial.confidence <= 1:
+            raise damaged(folder, "it gives no probabilities")
+        return predictor
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
