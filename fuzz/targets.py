@@ -25,7 +25,7 @@ from PIL import Image
 from phytolab.config.overrides import for_hydra
 from phytolab.data.decode import decode
 from phytolab.data.grouping import names
-from phytolab.data.index.file_names import label_in_name
+from phytolab.data.index.file_names import labels_in_names
 from phytolab.data.index.layouts import index
 from phytolab.data.index.source import LabelFrom, Source
 from phytolab.deploy.predictor import Predictor
@@ -35,6 +35,24 @@ STORED = Path(__file__).parents[1] / "tests" / "stored"
 BUNDLES = sorted(STORED.glob("*/*-bundle"))
 PHOTOS = ("a/1.jpg", "a/2.jpg", "b/1.jpg", "b/IMG_3.jpg", "train/é 4.png", "test/5.jpg")
 TABLE_KEYS = ({}, {"label_from": "combinations"}, {"columns": {"label": "2"}}, {"columns": {"fold": "fold"}})
+ODD_VALUES = (
+    *(
+        "null",
+        "true",
+        "0",
+        "-1",
+        "3",
+        "0.5",
+        "100000",
+        "99999999999",
+        "1e999",
+        "NaN",
+        '""',
+        '"x"',
+        '"\\ud800"',
+    ),
+    *("[]", "[0]", "[[]]", "[1,2,3]", "[100000,100000]", '["x"]', "{}", '{"x":1}'),
+)
 
 
 class Target(NamedTuple):
@@ -122,9 +140,8 @@ def archive_seeds() -> Iterator[bytes]:
 def file_names(data: bytes, folder: Path) -> None:
     """A path on each line, read for a capture time, a label, and the photos that it belongs with."""
     paths = [line for line in data.decode(errors="ignore").split("\n")[:12] if line]
-    for path in paths:
-        label_in_name(path)
-    names.roboflow_copies(paths, [path[0] for path in paths])
+    labels_in_names(paths)
+    names.named_copies(paths, [path[0] for path in paths])
     names.crops_of_one_shot(paths)
     if paths:
         decode(_put(folder, paths[0].replace("/", "_"), _picture(0)), 16)
@@ -171,9 +188,35 @@ def override_seeds() -> Iterator[bytes]:
     yield "\0data.root=~/a b,[é]=${x}\ndata.labels=[a.csv,b.csv]".encode()
     yield b"\0data.columns={label:x}\ndata.size=[32,48]\nfold=none"
     yield b"\0model=mobilechilinet\nmodel.stages=[[1,8,1,2]]\n+optimizer.eps=1e-3"
-    yield b"\0~data.labels\n++seed=${fold}\nscheduler=step"
+    yield b"\0~data.columns.fold\n++seed=${fold}\nscheduler=step"
     yield b"\2optimizer=sgd,rmsprop\nseed=range(3)\ndata.columns.label=a,b"
     yield b"\3classifier=dense\nfusion.alpha=0.5"
+
+
+def settings(data: bytes, folder: Path) -> None:
+    """What follows Hydra, which is slow: a dotted key, and on the next line its value."""
+    from phytolab.config.schema import TrainSettings, check
+
+    key, _, value = data.partition(b"\n")
+    config = json.loads(_default_config())
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if b"_target_" not in data:
+            _replaced(config, key.decode(), _value(value))
+    check(TrainSettings, config)
+
+
+def setting_seeds() -> Iterator[bytes]:
+    for key, value in _members(json.loads(_default_config())):
+        if key and "_target_" not in key and not isinstance(value, dict):
+            yield f"{key}\n{json.dumps(value)}".encode()
+
+
+@cache
+def _default_config() -> str:
+    from phytolab.config.composition import composer, resolve
+
+    with composer("train", None) as hydra:
+        return json.dumps(resolve(hydra.compose([])))
 
 
 def bundles(data: bytes, folder: Path) -> None:
@@ -185,7 +228,7 @@ def bundles(data: bytes, folder: Path) -> None:
     name, key, value = [*data[1:].split(b"\n", 2), b"", b""][:3]
     file = next((f for f in bundle.iterdir() if f.name.encode() == name), bundle / "bundle.json")
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        value = json.dumps(_replaced(json.loads(file.read_bytes()), key.decode(), json.loads(value))).encode()
+        value = json.dumps(_replaced(json.loads(file.read_bytes()), key.decode(), _value(value))).encode()
     file.write_bytes(value)
     if file.name != "SHA256SUMS":
         write_checksums(bundle)
@@ -194,20 +237,27 @@ def bundles(data: bytes, folder: Path) -> None:
 
 
 def bundle_seeds() -> Iterator[bytes]:
-    def members(value: object, key: str) -> Iterator[tuple[str, object]]:
-        yield key, value
-        inner = (
-            value.items() if isinstance(value, dict) else enumerate(value[:1]) if type(value) is list else ()
-        )
-        for name, item in inner:
-            yield from members(item, f"{key}.{name}".lstrip("."))
-
     for number, bundle in list(enumerate(BUNDLES))[-2:]:
         for file in sorted(bundle.glob("*.json")):
-            for key, value in members(json.loads(file.read_bytes()), ""):
+            for key, value in _members(json.loads(file.read_bytes())):
                 yield bytes([number]) + f"{file.name}\n{key}\n{json.dumps(value)}".encode()[:2000]
         for name in ("model.onnx", "head.onnx", "SHA256SUMS"):
             yield bytes([number]) + f"{name}\n\n\b".encode()
+
+
+def _members(value: object, key: str = "") -> Iterator[tuple[str, object]]:
+    yield key, value
+    if isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value[:1]):
+            yield from _members(item, f"{key}.{name}".lstrip("."))
+
+
+def _value(text: bytes) -> object:
+    """Few mutations leave JSON whole, so the others stand for one of the odd values."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return json.loads(ODD_VALUES[sum(text) % len(ODD_VALUES)])
 
 
 def _replaced(tree: object, key: str, value: object) -> object:
@@ -247,7 +297,7 @@ def _picture(colourful: int) -> bytes:
     return saved.getvalue()
 
 
-_JSON = "null true [] {} -1 0 1e999 NaN 99999999999 0.5 [[ ]]"
+_JSON = " ".join(ODD_VALUES)
 TARGETS = {
     "label_tables": Target(
         label_tables,
@@ -267,5 +317,6 @@ TARGETS = {
         override_seeds,
         f"data.root= data.labels= data.name= model= model. trainer. split. logger hydra. ${{ ??? {_JSON}",
     ),
+    "settings": Target(settings, setting_seeds, _JSON),
     "bundles": Target(bundles, bundle_seeds, _JSON),
 }

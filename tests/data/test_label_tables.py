@@ -4,6 +4,7 @@ import csv
 import io
 import tempfile
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -229,6 +230,31 @@ def test_a_workbook_is_read_from_the_sheet_that_names_photos(read):
     assert read(saved(workbook(about=[["by", "us"]], data=rows)), name="labels.XLSX").entries == CLEAN
     with pytest.raises(UserError, match="several sheets: one, two"):
         read(saved(workbook(one=rows, two=rows)), name="labels.xlsx")
+
+
+def test_an_opendocument_sheet_is_read(read):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    rows = "".join(f"<table:table-row>{cell(e.path)}{cell(e.label)}</table:table-row>" for e in CLEAN)
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<document><table:table table:name="a">{rows}</table:table></document>')
+    assert read(buffer.getvalue(), name="labels.ods").entries == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ("sã", "LESÃO")),
+        ("utf-8", ("✓", "piña")),
+        ("utf-8-sig", ("锈病", "гниль")),
+        ("utf-16", ("é", "ß")),
+    ],
+)
+def test_short_accented_labels_beside_numbers_stay_whole(read, encoding, names):
+    rows = [(f"{100 + n}.jpg", names[n // 6]) for n in range(12)]
+    content = "".join(f"{path[:-4]};{label}\r\n" for path, label in rows).encode(encoding)
+    assert read(content, [path for path, _ in rows]).entries == tuple(Entry(*row) for row in rows)
 
 
 def test_numbers_in_a_workbook_read_as_they_are_shown(read):

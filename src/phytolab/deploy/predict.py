@@ -1,10 +1,11 @@
 """The `predict` verb: a line for each photo, in the terminal or in a table."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from phytolab.data.decode import Unreadable
+from phytolab.data.index.archives import ARCHIVE_SUFFIXES, photo_folder
 from phytolab.data.index.listing import some
 from phytolab.data.index.walk import find_photos
 from phytolab.deploy.predictor import Prediction, Predictor
@@ -24,8 +25,13 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> Non
             raise UserError(f"The table is CSV, which any spreadsheet opens. Give --out {out.stem}.csv")
         require_outside(out, photos)
         single_file(out).check()
+    archives = {
+        photo_folder(place): place for place in photos if place.name.lower().endswith(ARCHIVE_SUFFIXES)
+    }
     # As text: 50,000 Path objects would take a quarter as much memory as all the rest.
-    paths = [str(path) for path in find_photos(photos)]
+    paths = [
+        str(path) for path in find_photos([*(p for p in photos if p not in archives.values()), *archives])
+    ]
     if not paths:
         where = f" in {some([str(place) for place in photos])}" if photos else ""
         raise UserError(
@@ -36,7 +42,7 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> Non
 
     def readable(results: Iterable[tuple[Path, Prediction | Unreadable]]) -> Iterator[tuple[str, Prediction]]:
         for path, result in results:
-            name = path.as_posix().encode(errors="backslashreplace").decode()
+            name = _as_given(path, archives).as_posix().encode(errors="backslashreplace").decode()
             if isinstance(result, Unreadable):
                 warn(f"Skipped {name}: {result}.")
             else:
@@ -55,6 +61,14 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> Non
         files.write_csv(folder / out.name, ["path", *columns(predictor.classes)], rows)
     counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS)
     say(f"Predicted {verdicts.total():,} of {len(paths):,} photos ({counts}): {out}")
+
+
+def _as_given(path: Path, archives: Mapping[Path, Path]) -> Path:
+    """A photo is named by its archive, and not by the folder that this was unpacked in."""
+    inside = (
+        archive / path.relative_to(folder) for folder, archive in archives.items() if folder in path.parents
+    )
+    return next(inside, path)
 
 
 def columns(classes: Iterable[str]) -> list[str]:

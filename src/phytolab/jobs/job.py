@@ -140,7 +140,8 @@ def _begin(job: Job, config: dict[str, Any], **status: object) -> None:
 
 def _about(job: Job, work: Work) -> dict[str, Any]:
     photos = work.parts.photos
-    about: dict[str, Any] = {"root": str(photos.root.resolve()), "fingerprint": photos.fingerprint}
+    root = work.settings.data.root or photos.root  # an archive, and not its place in the cache
+    about: dict[str, Any] = {"root": str(root.resolve()), "fingerprint": photos.fingerprint}
     about["trained"] = work.base.get("identity")
     about["configuration"] = configuration_of(work.config)
     if work.base:

@@ -9,6 +9,7 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from phytolab.data.index.archives import photo_folder
 from phytolab.errors import UserError, did_you_mean
 from phytolab.fusion.handcrafted import measure, names
 from phytolab.models.checkpoint import Model, load_model
@@ -91,7 +92,8 @@ def pyramid_offsets(network: Network, pixels: np.ndarray) -> np.ndarray:
 
 
 def _pixels(run: Run, model: Model, photos: pd.DataFrame) -> np.ndarray:
-    return np.stack([model.description.preprocess.load(run.root / path) for path in photos["path"]])
+    root = photo_folder(run.root)
+    return np.stack([model.description.preprocess.load(root / path) for path in photos["path"]])
 
 
 def _grid(rows: int, columns: int, inches: float) -> tuple[Figure, np.ndarray]:

@@ -13,8 +13,11 @@ from phytolab.data.index.listing import (
     Part,
     class_key,
     name_parts,
+    part_among_words,
     part_named,
+    parts_among,
     some,
+    without_part,
     words_of,
 )
 from phytolab.data.index.source import LabelFrom
@@ -76,9 +79,10 @@ class Sorting:
             for path in folder.photos
             if (names := path.removeprefix(folder.prefix).split("/")[:-1])
         ]
-        places = [_Place(path, part, names[0], _inner(names)) for path, part, names in chains]
+        named = parts_among({name for _, _, names in chains for name in names})
+        places = [_Place(path, part, names[0], _inner(names, named)) for path, part, names in chains]
         if len(parts) == 1:
-            places = _with_inner_parts(places, [names for _, _, names in chains])
+            places = _with_inner_parts(places, [names for _, _, names in chains], named)
         return cls(files, parts, places)
 
     @property
@@ -121,13 +125,15 @@ def _label(place: _Place, label_from: LabelFrom) -> str:
     return place.top
 
 
-def _inner(names: list[str]) -> str:
-    return next((name for name in names[1:] if not (part_named(name) or class_key(name) in CONTAINERS)), "")
+def _inner(names: list[str], parts: Collection[str]) -> str:
+    return next((name for name in names[1:] if not (name in parts or class_key(name) in CONTAINERS)), "")
 
 
-def _with_inner_parts(places: list[_Place], chains: list[list[str]]) -> list[_Place]:
-    """`rust/train`, `rust/test`: a split inside most classes. What lies outside its folders is trained on."""
-    parts = [next(filter(None, map(part_named, names[1:])), None) for names in chains]
+def _with_inner_parts(places: list[_Place], chains: list[list[str]], named: dict[str, Part]) -> list[_Place]:
+    """`rust/test` or `rust_test`: a split of most classes. What lies outside its folders is trained on."""
+    if all(place.top in named for place in places):
+        return [place._replace(part=named[place.top], top=without_part(place.top)) for place in places]
+    parts = [next(filter(None, map(named.get, names[1:])), None) for names in chains]
     split = {place.top for place, part in zip(places, parts, strict=True) if part}
     if 2 * len(split) <= len({place.top for place in places}):
         return places
@@ -174,13 +180,18 @@ def unwrapped(root: Path, folder: Folder) -> Folder:
 def _parts(root: Path, top: Folder) -> _Parts:
     """The folders that hold the class folders, each with its part of the given split."""
     subfolders = top.subfolders()
-    named = [name for name in subfolders if part_named(name)]
-    if len(named) < len(subfolders) and not any(subfolders[name].holds_folders() for name in named):
+    named = list(parts_among(subfolders))
+    name_classes = len({class_key(without_part(name)) for name in named if not part_named(name)}) > 1
+    if (len(named) < len(subfolders) or name_classes) and not any(
+        subfolders[n].holds_folders() for n in named
+    ):
         return [(None, top)]
     inner = {name: _inside_part(folder) for name, folder in subfolders.items()}
+    if all(len(folder.subfolders()) == 1 for folder in inner.values()):
+        inner = {name: unwrapped(root, folder) for name, folder in inner.items()}
     classes = {name: set(map(class_key, folder.subfolders())) for name, folder in inner.items()}
     known = {key for name in named for key in classes[name]}
-    parts = name_parts(name for name in subfolders if classes[name] & known)
+    parts = name_parts([name for name in subfolders if classes[name] & known])
     if known and "train" not in parts.values() and len(named) < len(subfolders):
         raise UserError(
             f"{root / top.prefix} holds the split folder {named[0]!r} beside class folders. "
@@ -194,7 +205,7 @@ def _inside_part(folder: Folder) -> Folder:
     subfolders = folder.subfolders()
     if len(subfolders) == 1:
         ((name, inner),) = subfolders.items()
-        if part_named(name) or class_key(name) in CONTAINERS:
+        if part_among_words(name) or part_named(name) or class_key(name) in CONTAINERS:
             return _inside_part(inner)
     return folder
 
@@ -220,10 +231,10 @@ def _left_out(sorting: Sorting, entries: list[Entry], aside: Collection[str]) ->
 
 def _assumptions(sorting: Sorting) -> Iterator[str]:
     for part, folder in sorting.parts:
-        if part == "test" and not any(map(part_named, folder.prefix.split("/"))):
+        if part == "test" and not any(part_named(n) or part_among_words(n) for n in folder.prefix.split("/")):
             yield f"Took {folder.prefix} as the held-out part."
     if len(sorting.parts) == 1:
         if prefix := sorting.parts[0][1].prefix:
             yield f"Took the folders inside {prefix} as the classes."
         if sorting.is_split:
-            yield "Took the split from the folders inside each class."
+            yield "Took the split from the folders of each class."

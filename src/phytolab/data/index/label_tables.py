@@ -14,7 +14,7 @@ from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import Row, read_rows
 from phytolab.data.index.source import Columns, Source
 from phytolab.data.index.table_columns import NoLabels, Reading, mark, understand
-from phytolab.data.index.table_search import parts_of_tables
+from phytolab.data.index.table_search import part_of, parts_of_tables
 from phytolab.data.index.tags import lists_among, unwrapped
 from phytolab.errors import UserError
 
@@ -151,7 +151,7 @@ def _assumptions(readings: list[Reading], names: str, entries: tuple[Entry, ...]
         if unused := [repr(reading.headers[column]) for column in reading.unused]:
             labels = some(list(map(repr, reading.label_headers)))
             yield f"Took the labels in {reading.table.name} from {labels}, and did not use {some(unused)}."
-        if reading.part == "test" and reading.split is None:
+        if reading.part == "test" and reading.split is None and not part_of(reading.table):
             yield f"Took the photos of {reading.table} as the held-out part."
     folds = {entry.fold for entry in entries if entry.fold is not None}
     if len(folds) > 1 and 0 not in folds:

@@ -9,13 +9,19 @@ from pathlib import Path
 from phytolab.data.index.annotations import find_boxes
 from phytolab.data.index.archives import ARCHIVE_SUFFIXES, photo_folder
 from phytolab.data.index.class_folders import Folder, Sorting, read_folders
-from phytolab.data.index.file_names import label_in_name, read_file_names
+from phytolab.data.index.file_names import file_name_advice, read_file_names
 from phytolab.data.index.label_tables import read_tables
 from phytolab.data.index.listing import PARTS, Entry, Listing, Part, class_key, some, tidy
 from phytolab.data.index.masks import find_masks
 from phytolab.data.index.sheets import TABLE_SUFFIXES
 from phytolab.data.index.source import Columns, Source
-from phytolab.data.index.table_search import as_key, find_tables, table_passed_over, tables_of_parts
+from phytolab.data.index.table_search import (
+    as_key,
+    find_tables,
+    listed_parts,
+    table_passed_over,
+    tables_of_parts,
+)
 from phytolab.data.index.versions import other_versions
 from phytolab.data.index.walk import Files, files_under
 from phytolab.errors import UserError
@@ -89,9 +95,9 @@ def _asides(files: Files) -> Iterator[tuple[str, set[str]]]:
     masks = find_masks(files.root, files.photos)
     yield "as masks", masks
     photos = Folder("", [path for path in files.photos if path not in masks])
-    for original, others in other_versions(files.root, photos):
-        what = f"as other versions of {original.prefix} (in {some([other.prefix for other in others])})"
-        yield what, {path for other in others for path in other.photos}
+    if versions := list(other_versions(files.root, photos)):
+        what = f"as other versions of {some([original.prefix for original, _ in versions], 3)}"
+        yield what, {path for _, others in versions for other in others for path in other.photos}
 
 
 def _read(source: Source, files: Files, aside: set[str]) -> Listing:
@@ -108,7 +114,7 @@ def _read(source: Source, files: Files, aside: set[str]) -> Listing:
         return read_file_names(files.root, kept.photos)
     sorting = Sorting.of(kept)
     if source.label_from != "auto" and not wants_table:
-        return read_folders(sorting, source.label_from, aside)
+        return _with_listed_split(read_folders(sorting, source.label_from, aside), sorting)
 
     sorted_by_class = len(sorting.classes) > 1 and not wants_table
     if not (sorted_by_class and sorting.is_split) and (
@@ -123,11 +129,28 @@ def _read(source: Source, files: Files, aside: set[str]) -> Listing:
         )
     if not sorted_by_class:
         _require_one_class(kept, sorting.classes)
-    listing = read_folders(sorting, "auto", aside)
-    if table := table_passed_over(kept):
-        note = f"Took the labels from the folders. To follow the table beside them, add {as_key(table)}"
-        return replace(listing, notes=(*listing.notes, note))
-    return listing
+    listing = _with_listed_split(read_folders(sorting, "auto", aside), sorting)
+    return replace(listing, notes=(*listing.notes, *_other_readings(sorting)))
+
+
+def _with_listed_split(listing: Listing, sorting: Sorting) -> Listing:
+    parts, lists = ({}, ()) if sorting.is_split else listed_parts(sorting.files)
+    entries = tuple(replace(e, split=parts[e.path]) for e in listing.entries if e.path in parts)
+    if not entries:
+        return listing
+    notes = [f"Took the split from {some([table.name for table in lists])}."]
+    if unlisted := [entry.path for entry in listing.entries if entry.path not in parts]:
+        notes.append(f"Left out photos in none of those lists: {some(unlisted)}.")
+    return Listing(listing.root, entries, (*listing.notes, *notes))
+
+
+def _other_readings(sorting: Sorting) -> Iterator[str]:
+    if table := table_passed_over(sorting.files):
+        yield f"Took the labels from the folders. To follow the table beside them, add {as_key(table)}"
+    if boxes := find_boxes(sorting.files):
+        yield f"Took the labels from the folders, and not from {boxes[0]} boxes such as {boxes[1]}."
+    if len(sorting.classes) == 1:
+        yield from file_name_advice(sorting.files.photos)
 
 
 def _require_one_class(files: Files, classes: list[str]) -> None:
@@ -145,9 +168,7 @@ def _require_one_class(files: Files, classes: list[str]) -> None:
         f"The photos under {files.root} are not in class folders. Put each class in a folder of its own, "
         f"or name a label table: {as_key(tables[0]) if len(tables) == 1 else 'data.labels=TABLE'}"
     )
-    if len(names := sorted(set(map(label_in_name, files.photos)) - {""})) > 1:
-        message += f"\nIf the file names give the classes ({some(names)}), add data.label_from=file_name"
-    raise UserError(message)
+    raise UserError("\n".join([message, *file_name_advice(files.photos)]))
 
 
 def _require_text(root: Path, path: str) -> None:

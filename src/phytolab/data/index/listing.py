@@ -4,6 +4,7 @@ import math
 import posixpath
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,6 +26,9 @@ _PART_NAMES: dict[Part, str] = {
     "val": "val|valid|validate|validation|dev",
     "test": "test|testing|hold ?out|held ?out",
 }
+_PART_WORD = re.compile(
+    rf"[-_. ]?(?<![a-z])({'|'.join(_PART_NAMES.values())})(?![a-z])[-_. ]?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -73,9 +77,27 @@ def part_among_words(name: str) -> Part | None:
     return "train" if parts == {"train", "val"} else parts.pop() if len(parts) == 1 else None
 
 
-def name_parts(names: Iterable[str]) -> dict[str, Part]:
+def without_part(name: str) -> str:
+    return _PART_WORD.sub("", name)
+
+
+def parts_among(names: Iterable[str]) -> dict[str, Part]:
+    """The names that stand for a part: by themselves, or as `beans_train` does beside `beans_test`."""
+    families: dict[str, dict[str, Part]] = defaultdict(dict)
+    for name in names:
+        if part := part_named(name) or part_among_words(name):
+            families[class_key(without_part(name))][name] = part
+    return {
+        name: part
+        for family in families.values()
+        for name, part in family.items()
+        if part_named(name) or {"train"} < set(family.values())
+    }
+
+
+def name_parts(names: Collection[str]) -> dict[str, Part]:
     """The part of each name that has one. Beside a training part alone, any one other name is held out."""
-    found = {name: part_named(name) for name in names}
+    found: dict[str, Part | None] = dict.fromkeys(names) | parts_among(names)
     unknown = {class_key(name) for name, part in found.items() if part is None}
     if set(found.values()) == {"train", None} and len(unknown) == 1:
         return {name: part or "test" for name, part in found.items()}

@@ -14,6 +14,7 @@ from phytolab.data.index.listing import spread, stem_of, words_of
 MOST_COLOURS = 64
 
 _MASK_WORDS = re.compile(r"\b(masks?|annotations?|ground ?truths?|segmentations?|trimaps?|m[aá]scaras?)\b")
+_SHORT_WORDS = re.compile(r"\b(gt|seg|ann|labels?)\b")  # these may mean other things, so the colours decide
 
 
 def find_masks(root: Path, paths: list[str]) -> set[str]:
@@ -23,6 +24,7 @@ def find_masks(root: Path, paths: list[str]) -> set[str]:
     """
     shared = len(posixpath.commonpath([posixpath.dirname(path) for path in paths]))
     named = {path for path in paths if _MASK_WORDS.search(words_of(path[shared:]))}
+    hinted = {path for path in paths if _SHORT_WORDS.search(words_of(path[shared:]))}
     by_stem = defaultdict(list)
     for path in paths:
         if path not in named:
@@ -34,14 +36,14 @@ def find_masks(root: Path, paths: list[str]) -> set[str]:
             (added, t) for stem, added in _cuts(stem_of(path)) for t in by_stem.get(stem, ()) if t != path
         )
         added, twin = next(twins, ("", None))
-        if twin or path in named:
+        if twin or path in named or path in hinted:
             kinds[posixpath.dirname(path), posixpath.splitext(path)[1], added, path in named][path] = twin
 
     def are_masks(twins: dict[str, str | None]) -> bool:
         sample = spread(list(twins), 3)
         if sample[0] in named:
             return 2 * sum(map(bool, twins.values())) > len(twins) or all(_is_flat(root / p) for p in sample)
-        return all(_is_flat(root / path) and not _is_flat(root / str(twins[path])) for path in sample)
+        return all(_is_flat(root / p) and (p in hinted or not _is_flat(root / str(twins[p]))) for p in sample)
 
     masks = {path for twins in kinds.values() if are_masks(twins) for path in twins}
     return masks if len(masks) < len(paths) else set()

@@ -7,9 +7,10 @@ from collections.abc import Collection
 from functools import cached_property
 from urllib.parse import unquote
 
-from phytolab.data.index.listing import tidy
+from phytolab.data.index.listing import stem_of, tidy
 
 _ADDRESS = re.compile(r"(?P<path>[^?]*/[^?]*)(\?(d=(?P<asked>[^&]*))?.*)?", re.DOTALL)
+_WHOLE_NUMBER = re.compile(r"(\d+)([.,]0{1,2})?")
 _UPLOAD = re.compile(r"[0-9a-f]{8}((-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]*)[-_]+", re.IGNORECASE)
 
 
@@ -35,11 +36,28 @@ class PhotoNames:
 
     def find(self, cell: str) -> list[str]:
         """Every photo that the cell can mean. One that is set `aside` counts only if no other does."""
-        found = [cell] if cell in self._paths else self._by_ending(cell) or self._as_exported(cell)
+        found = (
+            [cell]
+            if cell in self._paths
+            else self._by_ending(cell) or self._as_number(cell) or self._as_exported(cell)
+        )
         return [path for path in found if path not in self.aside] or found if self.aside else found
 
     def names_photo(self, cell: str) -> bool:
         return bool(self.find(cell))
+
+    def _as_number(self, cell: str) -> list[str]:
+        """A spreadsheet saves the id 007 as 7, or as 7.0."""
+        number = _WHOLE_NUMBER.fullmatch(cell)
+        return self._numbered.get(number[1].lstrip("0"), []) if number else []
+
+    @cached_property
+    def _numbered(self) -> dict[str, list[str]]:
+        photos = defaultdict(list)
+        for path in sorted(self._paths):
+            if (stem := stem_of(path)).isdecimal():
+                photos[stem.lstrip("0")].append(path)
+        return photos
 
     def _as_exported(self, cell: str) -> list[str]:
         """Labelling tools write a photo's web address, and put a hash before the name of an upload."""

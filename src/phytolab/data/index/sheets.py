@@ -52,16 +52,23 @@ def read_rows(table: Path, names_photo: Callable[[str], bool]) -> list[Row]:
 
 
 def _read_text(table: Path, names_photo: Callable[[str], bool]) -> list[Row]:
+    text = _text(table)
+    return list(_rows(table, _records(table, text, _separator(text[:_SAMPLE_CHARACTERS], names_photo))))
+
+
+def _text(table: Path) -> str:
     try:
-        match = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        content = table.read_bytes()
     except OSError as error:
         raise UserError(f"{table} cannot be read ({error.strerror}). Make it readable.") from error
-    if match is None:
+    # The library scores text as prose, and a column of `sã` beside numbers is none: hence the high threshold,
+    # and no `best()`, which would read some valid UTF-8 byte by byte.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    if not matches:
         raise UserError(
             f"{table} is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8' or as .xlsx."
         )
-    text = str(match)
-    return list(_rows(table, _records(table, text, _separator(text[:_SAMPLE_CHARACTERS], names_photo))))
+    return str(max(matches, key=lambda match: match.multi_byte_usage))
 
 
 def _separator(sample: str, names_photo: Callable[[str], bool]) -> str:

@@ -48,7 +48,7 @@ class Source:
     def of(cls, data: Mapping[str, Any], *, flags: bool = False) -> Self:
         """From the `data.` keys of a config, or the same arguments of `audit` and `evaluate`."""
         labels, columns = data.get("labels") or (), data.get("columns") or {}
-        label_from = data.get("label_from") or "auto"
+        label_from: LabelFrom = data.get("label_from") or "auto"
         if label_from not in (choices := get_args(LabelFrom)):
             raise UserError(f"data.label_from is one of {', '.join(choices)}, not {label_from!r}.")
         return cls(

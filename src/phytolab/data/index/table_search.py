@@ -30,7 +30,7 @@ _LABELS = re.compile(r"label|class")
 
 def parts_of_tables(tables: Sequence[Path]) -> dict[Path, Part | None]:
     """Each table with its part, the training part first. A table alone is no part of anything."""
-    parts = {table: _part_of(table) for table in tables}
+    parts = {table: part_of(table) for table in tables}
     if len(set(parts.values())) < 2:
         return dict.fromkeys(parts)
     names = {table: part or f"the table {table}" for table, part in parts.items()}
@@ -41,7 +41,26 @@ def parts_of_tables(tables: Sequence[Path]) -> dict[Path, Part | None]:
 
 def tables_of_parts(files: Files) -> tuple[Path, ...]:
     """One table for each part of a split, if the set has those."""
-    return _one_for_each_part(_labelling(files, [table for table in _tables(files) if _part_of(table)]))
+    return _one_for_each_part(_labelling(files, [table for table in _tables(files) if part_of(table)]))
+
+
+def listed_parts(files: Files) -> tuple[dict[str, Part], tuple[Path, ...]]:
+    """The part of each photo that a list such as `train.txt` names, in a set with one list for each part."""
+    tables = [table for table in _tables(files) if part_of(table)]
+    if len(tables) < 2:
+        return {}, ()
+    photos = PhotoNames(files.photos)
+    named = {table: _photos_in(table, photos) for table in tables}
+    lists = _one_for_each_part([table for table in tables if named[table]])
+    parts: dict[str, Part] = {}
+    for table, part in parts_of_tables(lists).items():  # a photo in two lists ends in the later part
+        parts |= dict.fromkeys(named[table], part or "train")
+    return parts, lists
+
+
+def _photos_in(table: Path, photos: PhotoNames) -> list[str]:
+    found = (photos.find(row[0]) for row in read_rows(table, photos.names_photo))
+    return [paths[0] for paths in found if len(paths) == 1]
 
 
 def find_tables(files: Files) -> tuple[Path, ...]:
@@ -59,9 +78,7 @@ def find_tables(files: Files) -> tuple[Path, ...]:
 
 def table_passed_over(files: Files) -> Path | None:
     """A table that calls itself one of labels, in a set whose labels are taken from its folders."""
-    named = [
-        table for table in _tables(files) if _LABELS.search(words_of(table.stem)) and not _part_of(table)
-    ]
+    named = [table for table in _tables(files) if _LABELS.search(words_of(table.stem)) and not part_of(table)]
     return next(iter(_labelling(files, named)), None)
 
 
@@ -69,13 +86,13 @@ def as_key(table: Path) -> str:
     return f"data.labels={shlex.quote(str(table))}"
 
 
-def _part_of(table: Path) -> Part | None:
+def part_of(table: Path) -> Part | None:
     return part_among_words(table.stem) or part_named(table.parent.name)
 
 
 def _one_for_each_part(tables: list[Path]) -> tuple[Path, ...]:
-    parted = [table for table in tables if _part_of(table)]
-    return tuple(parted) if 1 < len(parted) == len(set(map(_part_of, parted))) else ()
+    parted = [table for table in tables if part_of(table)]
+    return tuple(parted) if 1 < len(parted) == len(set(map(part_of, parted))) else ()
 
 
 def _tables(files: Files) -> list[Path]:
@@ -100,7 +117,7 @@ def _labelling(files: Files, tables: list[Path]) -> list[Path]:
         try:
             rows = read_rows(table, photos.names_photo)
         except UserError:
-            if _part_of(table):  # without it, the split would quietly lose a part
+            if part_of(table):  # without it, the split would quietly lose a part
                 raise
             return False
         naming = (row for row in rows if sum(map(bool, row.cells)) > 1)

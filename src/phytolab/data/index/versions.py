@@ -11,7 +11,7 @@ from PIL import Image
 
 from phytolab.data.decode import DRAFT_FLOOR, Unreadable, decode
 from phytolab.data.index.class_folders import Folder, unwrapped
-from phytolab.data.index.listing import CONTAINERS, class_key, part_named, spread, stem_of, words_of
+from phytolab.data.index.listing import CONTAINERS, class_key, parts_among, spread, stem_of, words_of
 
 LEAST_CORRELATION = 0.9
 _SIDE = 48
@@ -24,20 +24,32 @@ _DERIVED = re.compile(
 
 
 def other_versions(root: Path, folder: Folder) -> Iterator[tuple[Folder, list[Folder]]]:
-    """Each original, with the folders beside it that hold its photos again, in the same classes."""
+    """Each original, with the folders beside it that hold its photos again."""
     subfolders = unwrapped(root, folder).subfolders()
-    if parts := [inner for name, inner in subfolders.items() if part_named(name)]:
-        for part in parts:
-            yield from other_versions(root, part)
-    elif len(subfolders) > 1 and _hold_the_same_folders(list(subfolders.values())):
-        names = _distinctive(list(subfolders))
-        derived = {name for name in subfolders if _DERIVED.fullmatch(names[name])}
-        called = [name for name in subfolders if _ORIGINAL.fullmatch(names[name])]
-        # Making a photo grey, small or cut out leaves it fewer colours.
-        rest = called or [name for name in subfolders if name not in derived] or list(subfolders)
-        original = subfolders.pop(max(rest, key=lambda name: _colours(root / subfolders[name].photos[0])))
-        if all((called and name in derived) or _repeats(root, original, f) for name, f in subfolders.items()):
-            yield original, list(subfolders.values())
+    if parts := parts_among(subfolders):
+        for name in parts:
+            yield from other_versions(root, subfolders[name])
+    elif found := _hold_the_same_folders(list(subfolders.values())) and _versions(root, subfolders):
+        yield found
+    else:  # `rust/original` beside `rust/augmented`
+        for inner in map(Folder.subfolders, subfolders.values()):
+            if any(map(_ORIGINAL.fullmatch, map(words_of, inner))) and (found := _versions(root, inner)):
+                yield found
+
+
+def _versions(root: Path, folders: dict[str, Folder]) -> tuple[Folder, list[Folder]] | None:
+    if len(folders) < 2:
+        return None
+    names = _distinctive(list(folders))
+    derived = {name for name in folders if _DERIVED.fullmatch(names[name])}
+    called = [name for name in folders if _ORIGINAL.fullmatch(names[name])]
+    # Making a photo grey, small or cut out leaves it fewer colours.
+    rest = called or [name for name in folders if name not in derived] or list(folders)
+    original = folders[max(rest, key=lambda name: _colours(root / folders[name].photos[0]))]
+    others = {name: folder for name, folder in folders.items() if folder is not original}
+    if all((called and name in derived) or _repeats(root, original, f) for name, f in others.items()):
+        return original, list(others.values())
+    return None
 
 
 def _hold_the_same_folders(folders: list[Folder]) -> bool:
