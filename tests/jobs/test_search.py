@@ -80,6 +80,8 @@ def test_a_fusion_that_is_behind_after_a_fold_is_spared_the_next_and_not_ranked(
     for trial in pruned:
         assert trial["scores"][0]["balanced_accuracy"] < trials(tmp_path)[0]["scores"][0]["balanced_accuracy"]
         assert [run.checkpoint.exists() for run in runs_of(tmp_path, trial)] == [True, False]
+    elsewhere = Run(shutil.copytree(runs_of(tmp_path, pruned[0])[0].folder, tmp_path / "other" / "run"))
+    assert [elsewhere] in [[each.run for each in found.results] for found in pool(find_runs([tmp_path]))[0]]
 
 
 def test_a_stopped_search_goes_on_as_an_undisturbed_one_whatever_the_held_out_scores(

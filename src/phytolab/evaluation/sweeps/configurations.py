@@ -196,9 +196,9 @@ def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
     pools: dict[object, dict[object, Result]] = defaultdict(dict)
     read = [_read(run) for run in runs]
     left_out = [job for job in read if isinstance(job, LeftOut)]
-    pruned = {job.run.status["configuration"] for job in left_out if job.state == "pruned"}
+    pruned = {_trial_of(job.run) for job in left_out if job.state == "pruned"}
     for result in read:
-        if isinstance(result, LeftOut) or result.status["configuration"] in pruned:
+        if isinstance(result, LeftOut) or _trial_of(result.run) in pruned:
             continue
         members = pools[result.status["configuration"], result.status["fingerprint"], result.holds_out]
         repeat = result.split, result.config["seed"], result.status.get("trained")
@@ -211,6 +211,11 @@ def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
 def varying_keys(configurations: Sequence[Configuration]) -> list[str]:
     keys = dict.fromkeys(key for configuration in configurations for key in configuration.settings)
     return [key for key in keys if len({each.settings.get(key) for each in configurations}) > 1]
+
+
+def _trial_of(run: Run) -> tuple[object, str]:
+    """With its sweep, since another one may have finished the same configuration."""
+    return run.folder.parent, run.status["configuration"]
 
 
 def _read(run: Run) -> Result | LeftOut:
