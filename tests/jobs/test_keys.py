@@ -30,9 +30,9 @@ def test_every_key_of_a_verb_is_declared_once():
     assert len(KEYS) == sum(map(len, TABLES.values()))
     for file in (ROOT / "conf").glob("*.yaml"):
         keys = {key for key in dotted_keys(yaml.safe_load(file.read_text())) if key.count(".") < 2}
-        assert {key for key in keys if not key.startswith(("defaults", "hydra", "enlarge."))} <= set(KEYS), (
-            file
-        )
+        for key in keys - set(KEYS):
+            is_section = any(name.startswith(f"{key}.") for name in KEYS)
+            assert is_section or key.startswith(("defaults", "hydra", "enlarge.")), file
 
 
 def test_a_mistyped_key_and_the_config_are_answered_without_torch():
