@@ -168,15 +168,8 @@ def _refined(field: np.ndarray, spots: np.ndarray, signs: np.ndarray, warp: np.n
 @lru_cache(16)
 def _framings(aspect: float) -> np.ndarray:
     """Warps near enough to the usual crops and turns, but for a turn and a mirror of the rings themselves."""
-    zooms = {
-        0.85: [0.0],
-        0.92: [0],
-        1: [0],
-        1.08: [-2.2, 0, 2.2],
-        1.18: [-5, -2.5, 0, 2.5, 5],
-        1.3: [0],
-        1.42: [0],
-    }
+    zooms: dict[float, tuple[float, ...]] = dict.fromkeys((0.85, 0.92, 1, 1.3, 1.42), (0,))
+    zooms |= {1.08: (-2.2, 0, 2.2), 1.18: (-5, -2.5, 0, 2.5, 5)}  # a crop is seldom from the middle
     warps = [
         (zoom, 1j * zoom, x + 1j * y)
         for zoom, shifts in zooms.items()
