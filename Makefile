@@ -10,7 +10,7 @@ export PHOTOS
 
 run: $(INSTALLED)
 ifdef PHOTOS
-	@$(BIN)/python train.py "data.root=$$PHOTOS"
+	@$(BIN)/phytolab fit "data.root=$$PHOTOS"
 else
 	@$(BIN)/python train.py experiment=demo
 endif

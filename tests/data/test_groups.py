@@ -1,6 +1,8 @@
 """Identical files, names and capture times make groups."""
 
+import shutil
 import uuid
+from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 from phytolab.data.grouping.groups import find_groups
 from phytolab.data.photo_set import Source, survey_photos
 from phytolab.data.survey import Survey
+from phytolab.runs import Run
 
 
 def facts(count, **columns):
@@ -53,6 +56,20 @@ def test_a_chain_that_would_swallow_a_class_is_cut_at_its_longest_pauses():
 
 def test_one_time_on_every_photo_does_not_swallow_a_class():
     assert len(set(grouped(facts(120, taken=0.0, label=["a", "b"] * 60)).related)) >= 10
+
+
+def test_no_training_photo_is_the_next_shot_of_a_scored_one_across_a_cut(phytolab, tiny, leaves, tmp_path):
+    for label in ("healthy", "rust"):
+        (folder := tmp_path / "photos" / label).mkdir(parents=True)
+        for second, photo in enumerate(sorted((leaves / label).iterdir())):
+            shutil.copy(photo, folder / f"IMG_20240101_{12 + (label == 'rust')}00{2 * second:02}.jpg")
+    phytolab("train", *tiny, f"data.root={tmp_path / 'photos'}", f"output_dir={tmp_path / 'run'}")
+    split = Run(tmp_path / "run").split
+    assert split["group"].nunique() >= 20
+    for _, shots in split.groupby("label"):
+        neighbours = set(map(frozenset, pairwise(shots["role"])))
+        assert {"dropped", "train"} in neighbours
+        assert not neighbours & set(map(frozenset, combinations(["train", "val", "test"], 2)))
 
 
 def test_cutting_a_chain_keeps_copies_together():

@@ -175,10 +175,10 @@ def test_given_groups_settle_a_chain_of_bursts_and_the_run_tells_what_was_left_o
     files.write_csv(table := tmp_path / "labels.csv", ("path", "label", "plant"), rows)
     command = "train", *tiny, f"data.root={tmp_path / 'photos'}", f"data.labels={table}"
     command += ("data.columns.label=label",)
-    assert "hardly a pause" in phytolab(*command, f"output_dir={tmp_path / 'found'}").output
+    assert "taken just" in phytolab(*command, f"output_dir={tmp_path / 'found'}").output
     phytolab(*command, "data.columns.group=plant", f"output_dir={tmp_path / 'given'}")
     page = (tmp_path / "given" / "report.html").read_text(encoding="utf-8")
-    assert "hardly a pause" not in page
+    assert "taken just" not in page
     assert "The groups came from the label table" in page
     assert "leaf60.jpg" in page
 

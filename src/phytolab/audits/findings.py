@@ -144,9 +144,9 @@ def _groups(table: pd.DataFrame) -> Iterator[Finding]:
     if count := table["cut"].sum():
         yield Finding(
             "groups",
-            True,
+            False,
             f"{count:,} photos were taken with hardly a pause, so their chains of bursts were cut into "
-            "groups that may share a leaf.",
+            "groups. The shot across each cut from a scored photo is not trained on.",
             "If you know which plant each photo shows, give that as the `group` column of a label table.",
         )
     if count := table.duplicated("related", keep=False).sum():

@@ -7,13 +7,15 @@ from scipy.cluster.hierarchy import DisjointSet
 from phytolab.data.grouping.groups import LONG_SECONDS
 from phytolab.data.index.listing import PARTS
 
-# The columns of the photo table that tie two photos, the closest tie first.
-TIES = {
-    "copies": "a copy of",
-    "crops": "cut from the same shot as",
-    "related": "in one burst with",
-    "group": "in one group with",
-}
+# Two photos are tied where a column of the scored one equals a column of the other. The closest tie is first.
+TIES = (
+    ("a copy of", "copies", "copies"),
+    ("cut from the same shot as", "crops", "crops"),
+    ("in one burst with", "related", "related"),
+    ("taken just after", "next_shot", "row"),
+    ("taken just before", "row", "next_shot"),
+    ("in one group with", "group", "group"),
+)
 
 
 def with_given_groups(table: pd.DataFrame, taken: pd.Series) -> pd.DataFrame:
@@ -25,17 +27,16 @@ def with_given_groups(table: pd.DataFrame, taken: pd.Series) -> pd.DataFrame:
     settled = (times.transform("max") - times.transform("min") > LONG_SECONDS) & named.transform("all")
     related = _joined(table["copies"], table["crops"], table["related"].mask(settled))
     inherited, own = (names.groupby(related).transform("first") for names in (given, table["path"]))
-    return table.assign(
-        group=given.fillna(inherited).fillna(own), related=related, cut=table["cut"] & ~settled
-    )
+    cuts = {"cut": table["cut"] & ~settled, "next_shot": table["next_shot"].mask(settled)}
+    return table.assign(group=given.fillna(inherited).fillna(own), related=related, **cuts)
 
 
 def relatives_of(scored: pd.DataFrame, others: pd.DataFrame, called: str) -> pd.Series:
     """Those of `others` that are tied to a scored photo, each with a phrase that names it."""
     phrases = pd.Series(index=others.index, dtype=object)
-    for column in (column for column in TIES if column in others):
-        phrase = f"{TIES[column]} the {called} photo " + scored.groupby(column)["path"].first()
-        phrases = phrases.where(phrases.notna(), others[column].map(phrase))
+    for tie, theirs, own in (each for each in TIES if each[1] in others and each[2] in others):
+        phrase = f"{tie} the {called} photo " + scored.groupby(theirs)["path"].first()
+        phrases = phrases.where(phrases.notna(), others[own].map(phrase))
     return phrases.dropna()
 
 

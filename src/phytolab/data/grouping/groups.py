@@ -39,6 +39,8 @@ class Groups:
     """All of the above, joined."""
     cut: np.ndarray
     """No numbers: true for the photos of a chain of bursts that had to be cut into several groups."""
+    next_shot: np.ndarray
+    """For the last shot before such a cut, the row of the first after it; otherwise NaN."""
 
 
 def find_groups(survey: Survey, labels: Sequence[str]) -> Groups:
@@ -58,7 +60,10 @@ def find_groups(survey: Survey, labels: Sequence[str]) -> Groups:
     doubtful = cut[bursts[:, 0]]
     firm = (copies, crops, bursts[~doubtful])
     related = numbered(*firm, _within_limits(bursts[doubtful], numbered(*firm), facts["label"]))
-    return Groups(numbered(copies), numbered(crops), numbered(bursts), related, cut)
+    before, after = bursts[related[bursts[:, 0]] != related[bursts[:, 1]]].T
+    next_shot = np.full(len(paths), np.nan)
+    next_shot[before] = after
+    return Groups(numbered(copies), numbered(crops), numbered(bursts), related, cut, next_shot)
 
 
 def _same_content(survey: Survey, photos: pd.DataFrame) -> np.ndarray:
