@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 from unittest import mock
 
+import numpy as np
 import openpyxl
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -25,10 +26,13 @@ from PIL import Image
 from phytolab.config.overrides import for_hydra
 from phytolab.data.decode import decode
 from phytolab.data.grouping import names
+from phytolab.data.grouping.detail import THUMBNAIL
+from phytolab.data.grouping.fingerprints import take_fingerprints
 from phytolab.data.index.file_names import labels_in_names
 from phytolab.data.index.layouts import index
 from phytolab.data.index.source import LabelFrom, Source
 from phytolab.deploy.predictor import Predictor
+from phytolab.deploy.seen import find_seen
 from phytolab.output.checksums import write_checksums
 
 STORED = Path(__file__).parents[1] / "tests" / "stored"
@@ -245,6 +249,15 @@ def bundle_seeds() -> Iterator[bytes]:
             yield bytes([number]) + f"{name}\n\n\b".encode()
 
 
+def fingerprints(data: bytes, folder: Path) -> None:
+    """A bundle's record of its training photos, which the stored bundles are too old to have."""
+    find_seen(data, folder, [_put(folder, "leaf.png", _picture(1)).name])
+
+
+def fingerprint_seeds() -> Iterator[bytes]:
+    yield take_fingerprints(np.random.default_rng(0).integers(0, 256, (2, THUMBNAIL, THUMBNAIL, 3), np.uint8))
+
+
 def _members(value: object, key: str = "") -> Iterator[tuple[str, object]]:
     yield key, value
     if isinstance(value, dict | list):
@@ -319,4 +332,5 @@ TARGETS = {
     ),
     "settings": Target(settings, setting_seeds, _JSON),
     "bundles": Target(bundles, bundle_seeds, _JSON),
+    "fingerprints": Target(fingerprints, fingerprint_seeds, "0 2 999999999"),
 }
