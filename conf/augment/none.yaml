@@ -4,3 +4,4 @@ zoom_in: 0
 zoom_out: 0
 brightness: 0
 colour: 0
+changes: 0

@@ -82,14 +82,22 @@ def report(
 
 
 def export(
-    run: Place, *, out: Place, web: bool = False, precision: "Precision" = "auto", photos: Place | None = None
+    run: Place,
+    *,
+    out: Place,
+    web: bool = False,
+    small: bool = False,
+    precision: "Precision" = "auto",
+    photos: Place | None = None,
 ) -> Path:
-    """Make a bundle that predicts without torch. Returns its folder."""
+    """Make a bundle that predicts without torch, or with `small` distil a `fit` run. Returns its folder."""
     from phytolab.deploy.export import Precision, export
 
     if precision not in get_args(Precision):
         raise UserError(f"precision is one of {', '.join(get_args(Precision))}, not {precision!r}.")
-    export(Path(run), Path(out), web, precision, _path(photos))
+    if small:
+        from phytolab.jobs.distil import distil  # Lightning, which a plain export need not load
+    export(Path(run), Path(out), web, precision, _path(photos), distil if small else None)
     return Path(out)
 
 

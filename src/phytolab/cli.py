@@ -142,6 +142,7 @@ def export(
     *,
     out: Path,
     web: bool = False,
+    small: bool = False,
     precision: Literal["auto", "int8", "int8-weights", "float"] = "auto",
     photos: Path | None = None,
 ) -> None:
@@ -155,12 +156,14 @@ def export(
         The folder for the bundle.
     web
         Add a page for phones.
+    small
+        Distil a run of `fit` into a model of at most 2 MB. This trains, and takes minutes.
     precision
         By default, the first of the three that costs no accuracy.
     photos
         Where the run's photos are now, if they have moved.
     """
-    api.export(run, out=out, web=web, precision=precision, photos=photos)
+    api.export(run, out=out, web=web, small=small, precision=precision, photos=photos)
 
 
 @app.command(sort_key=6)

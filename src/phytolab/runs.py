@@ -74,6 +74,11 @@ class Run:
         return self._read_table("known_answers.csv" if self.status["kind"] == "fit" else "validation.csv")
 
     @property
+    def teacher(self) -> pd.DataFrame | None:
+        """Of a `fit`: each fold's training photos, with the answers of members that never saw that fold."""
+        return self._read_table("teacher.csv")
+
+    @property
     def history(self) -> pd.DataFrame | None:
         return self._read_table("history.csv")
 

@@ -28,6 +28,14 @@ def test_an_augmentation_depends_on_its_seed_alone():
     assert len({other.tobytes() for other in others}) == 5
 
 
+def test_changes_reach_their_share_of_the_pictures_and_follow_the_seed():
+    settings = Augmentation(flip=False, rotation=0, zoom_in=0, zoom_out=0, brightness=0, changes=0.3)
+    picture = np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8)
+    first, again = (np.stack([Augmenter(settings)(picture, row) for row in range(200)]) for _ in range(2))
+    assert np.array_equal(first, again)
+    assert 0.2 < (first != picture).any(axis=(1, 2, 3)).mean() < 0.4
+
+
 def test_the_filters_are_paper_bs_and_draw_nothing_at_random(leaves):
     path = next(leaves.rglob("*.*"))
     lab = cv2.cvtColor(cv2.medianBlur(Preprocess(64).load(path), 5), cv2.COLOR_RGB2LAB)

@@ -55,7 +55,9 @@ def test_relabelling_a_fold_moves_none_of_its_probabilities(fit_table, fitted):
     held_out = table["fold"] == 2
     relabelled = table.copy()
     relabelled.loc[held_out, "label"] = np.roll(table["label"][held_out], 7)
-    true, wrong = (run.predictions for run in (fit_table("true", table), fit_table("wrong", relabelled)))
+    runs = fit_table("true", table), fit_table("wrong", relabelled)
+    pd.testing.assert_frame_equal(*(run.teacher.query("fold == 2") for run in runs), check_exact=True)
+    true, wrong = (run.predictions for run in runs)
     pd.testing.assert_frame_equal(
         wrong[held_out].drop(columns="label"), true[held_out].drop(columns="label"), check_exact=True
     )

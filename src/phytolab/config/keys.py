@@ -127,7 +127,7 @@ TRAIN = (
     Key("scheduler.power", TRAINING, "The power of the decay"),
     Key("scheduler.gamma", TRAINING, "The factor of each step down"),
     Key("scheduler.factor", TRAINING, "The factor on the rate"),
-    Key("augment", TRAINING, "`none` trains on the photos as they are"),
+    Key("augment", TRAINING, "`none` trains on the photos as they are, and `field` also on changed ones"),
     Key("augment.flip", TRAINING, "Both flips"),
     Key("augment.rotation", TRAINING, "The largest turn, in degrees"),
     Key("augment.zoom_in", TRAINING, "The largest gain in scale"),
@@ -136,6 +136,9 @@ TRAIN = (
     Key("augment.colour", TRAINING,
         "The largest factor of change in brightness, contrast and saturation. The hue moves by up to an "
         "eighth of it, as a share of the colour wheel", neutral=0),
+    Key("augment.changes", TRAINING,
+        "The chance that a photo is also recompressed, halved, dimmed, tinted, blurred or cropped closer",
+        neutral=0),
     Key("enlarge", TRAINING, "The keys of `augment`, for the copies of the `paper` protocol"),
     Key("trainer", TRAINING,
         "`+trainer.NAME=VALUE` passes any other argument to [Lightning](training.md#lightnings-trainer)"),

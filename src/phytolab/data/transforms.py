@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")  # it would ask a server on import
 
 import albumentations as A
+from PIL import Image
 from pydantic import Field
 
+from phytolab.data.changes import CHANGES
 from phytolab.errors import UserError, cause_of
 from phytolab.factories import Factory
 from phytolab.records import Record
@@ -53,6 +55,7 @@ class Augmentation(Record):
     zoom_out: float = Field(ge=0, lt=1)
     brightness: float = Field(ge=0, lt=1)
     colour: float = Field(0, ge=0, lt=1)
+    changes: float = Field(0, ge=0, le=1)
 
     @property
     def turns_over(self) -> bool:
@@ -91,6 +94,14 @@ class Augmenter:
         return Augmenter, (self._source,)
 
 
+class _Change(A.ImageOnlyTransform):
+    """One of the changes with which photos arrive."""
+
+    def apply(self, picture: Picture, **_: Any) -> Picture:
+        change = self.py_random.choice(list(CHANGES.values()))
+        return np.asarray(change(Image.fromarray(picture), self.random_generator))
+
+
 def _steps(settings: Augmentation) -> list[A.BasicTransform]:
     steps: list[A.BasicTransform] = []
     if settings.flip:
@@ -110,4 +121,6 @@ def _steps(settings: Augmentation) -> list[A.BasicTransform]:
         steps.append(A.RandomBrightnessContrast(brightness_limit=limit, contrast_limit=limit, p=0.8))
     if colour := settings.colour:
         steps.append(A.ColorJitter(colour, colour, colour, hue=colour * HUE_PER_COLOUR, p=0.9))
+    if settings.changes:
+        steps.append(_Change(p=settings.changes))
     return steps

@@ -13,6 +13,7 @@ from phytolab.evaluation.predictions import Predictions
 from phytolab.models.architecture import Architecture
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
+from phytolab.models.network import count_parameters
 from phytolab.output.wording import FILTERS
 from phytolab.runs import Run, optimism
 
@@ -34,6 +35,7 @@ class Scored:
     predictions: Predictions
     held_out: bool
     source: str  # a sentence that says who gave them
+    teacher: Predictions | None = None  # of a distilled model, on the same photos
 
 
 def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], scored: Scored) -> None:
@@ -50,6 +52,7 @@ def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], s
         model=model.description,
         origin=_origin(model.architecture),
         network=network_name(model.architecture.model_dump()),
+        parameters=count_parameters(model.network),
         status=run.status,
         metrics=metrics,
         counts=pd.crosstab(split["label"], split["role"]).to_dict("index"),

@@ -1,8 +1,9 @@
 """The `export` verb: from a run to the smallest bundle that predicts as the run does."""
 
 import shlex
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -26,11 +27,12 @@ from phytolab.evaluation.headline import headline
 from phytolab.evaluation.predictions import Predictions
 from phytolab.models.blend import Blend
 from phytolab.models.checkpoint import Model, load_model
+from phytolab.models.description import Description
 from phytolab.models.network import infer
 from phytolab.output.checksums import write_checksums
 from phytolab.output.destinations import require_outside, whole_folder
 from phytolab.output.terminal import say, track, warn
-from phytolab.output.wording import counted
+from phytolab.output.wording import counted, percent
 from phytolab.parallel import in_threads
 from phytolab.runs import Run, holds_out, open_run
 
@@ -44,13 +46,31 @@ CROSS_VALIDATED = (
     "The model in this folder learned from every photo, so none is left to score it on. The scores are those "
     "of models made in the same way, each on the photos that it had not seen."
 )
+DISTILLED = (
+    "The model in this folder was distilled from a larger one, and every photo trained or calibrated it. "
+    "The scores are those of models made in the same way, in the same precision, each on the photos that "
+    "neither it nor its teacher had seen."
+)
 FLOAT_ROUNDING = 1e-3  # as a share of an output's length
 
 
+@dataclass(frozen=True)
+class Students:
+    """The runs of a distilled model: the one that ships, and one for each fold, which is scored."""
+
+    final: Run
+    folds: Sequence[Run]
+
+
 def export(
-    run: Path, out: Path, web: bool = False, precision: Precision = "auto", photos: Path | None = None
+    run: Path,
+    out: Path,
+    web: bool = False,
+    precision: Precision = "auto",
+    photos: Path | None = None,
+    distil: Callable[[Run, Description, Path], Students] | None = None,
 ) -> None:
-    """`photos` is where the run's photos are now, if they have moved."""
+    """`photos` is where the run's photos are now, if they have moved. With `distil`, a student ships."""
     source = open_run(run)
     require_outside(out, [photos or source.root])
     with whole_folder(out, (*bundles.FILES, *site.FILES)) as folder:
@@ -62,16 +82,26 @@ def export(
         model = model.described(
             fingerprints=model.description.fingerprints or late_fingerprints(source, root)
         )
-        tried = _write_best(folder, source, model, root, precision)
-        # Only now that the precision is chosen are the held-out photos read.
-        scored = _score_shipped(source, Predictor.load(folder), root)
+        # Only once the precision is chosen is a bundle shown the held-out photos.
+        if distil:
+            students = distil(source, model.description, root)
+            model = load_model(students.final.checkpoint)
+            tried = _write_best(folder, students.final, model, root, _order(precision, never="float"))
+            scored = _score_students(source, students.folds, root, tried[-1].precision)
+        else:
+            # Activations in 8 bits ruin a transformer.
+            order = _order(precision, never="int8" if isinstance(model.network, Blend) else None)
+            tried = _write_best(folder, source, model, root, order)
+            scored = _score_shipped(source, Predictor.load(folder), root)
         write_card(folder / bundles.CARD, source, model, tried, scored)
         if runtime:
             site.write_site(folder, runtime)
     say(f"Wrote {out}: {tried[-1].precision}, {tried[-1].megabytes:.2f} MB of ONNX. See its {bundles.CARD}.")
-    if scored.held_out and source.status["kind"] != "fit":
+    if scored.held_out and scored.source != CROSS_VALIDATED:
         scores, flag = scored.predictions.scores, " (optimistic)" * source.metrics["optimistic"]
         say(headline(scores, f"on {counted(scores['photos'], 'held-out photo')}{flag}"))
+    if scored.teacher:
+        say(f"The full model's accuracy on them is {percent(scored.teacher.scores['accuracy'])}.")
     if web:
         serve = shlex.join(["python", "-m", "http.server", "--directory", str(out), "--bind", "127.0.0.1"])
         say(f"Put the folder on any https host, or try it at http://localhost:8000 with: {serve}")
@@ -83,38 +113,53 @@ def _score_shipped(run: Run, shipped: Predictor, root: Path) -> Scored:
     rows = _originals(run, run.predictions if held_out else run.validation)
     if run.status["kind"] == "fit":
         return Scored(Predictions.from_table(rows, shipped.classes), held_out, CROSS_VALIDATED)
-    found = list(track(answers(shipped, root, rows["path"]), "Scoring the bundle", len(rows)))
-    predictions = replace(
-        Predictions.from_table(rows, shipped.classes),
-        probabilities=np.array([list(answer.probabilities.values()) for answer in found]),
-        verdicts=np.array([answer.verdict for answer in found]),
-    )
+    predictions = Predictions.from_table(_answered(rows, shipped, root), shipped.classes)
     return Scored(predictions, held_out, "Every score is measured with the files in this folder.")
 
 
-def _write_best(folder: Path, run: Run, model: Model, root: Path, wanted: Precision) -> list[Candidate]:
+def _score_students(teacher: Run, folds: Sequence[Run], root: Path, precision: str) -> Scored:
+    """Each becomes a bundle first, so that the scores include what its precision costs."""
+
+    def held_out(run: Run) -> pd.DataFrame:
+        with tempfile.TemporaryDirectory() as folder:
+            _write_best(Path(folder), run, load_model(run.checkpoint), root, [precision])
+            return _answered(_originals(run, run.predictions), Predictor.load(Path(folder)), root)
+
+    tables = pd.concat(map(held_out, folds)), _originals(teacher, teacher.predictions)
+    small, full = (Predictions.from_table(table, teacher.metrics["classes"]) for table in tables)
+    return Scored(small, held_out=True, source=DISTILLED, teacher=full)
+
+
+def _answered(rows: pd.DataFrame, shipped: Predictor, root: Path) -> pd.DataFrame:
+    found = list(track(answers(shipped, root, rows["path"]), "Scoring the bundle", len(rows)))
+    columns = {f"p_{name}": [answer.probabilities[name] for answer in found] for name in shipped.classes}
+    return rows.assign(**columns, verdict=[answer.verdict for answer in found])
+
+
+def _order(wanted: Precision, never: Precision | None) -> list[Precision]:
+    return [each for each in PRECISIONS if each != never] if wanted == "auto" else [wanted]
+
+
+def _write_best(folder: Path, run: Run, model: Model, root: Path, order: Sequence[str]) -> list[Candidate]:
     """Every bundle that was tried, ending with the one that is left in `folder`."""
     require_same_model(run, original := Predictor.from_model(model), root)
-    is_blend = isinstance(model.network, Blend)
     rows = _originals(run, run.validation).sample(frac=1, random_state=0)
-    rows = rows.head(BLEND_PHOTOS if is_blend else VALIDATION_PHOTOS)
+    rows = rows.head(BLEND_PHOTOS if isinstance(model.network, Blend) else VALIDATION_PHOTOS)
     validation = _read(root, rows, original.preprocess)
     expected = _predict(original, validation)
 
     training = (split := run.split)[split["role"] == "train"].drop_duplicates("path")
     calibration = training.iloc[balanced_sample(training["label"], CALIBRATION_PHOTOS)]
     plain, tried = _float_bundle(model, validation[:BATCH]), []
-    # Activations in 8 bits ruin a transformer.
-    order = PRECISIONS[is_blend:] if wanted == "auto" else (wanted,)
     for bundle in _candidates(plain, order, partial(_read, root, calibration, original.preprocess)):
         bundles.write_bundle(folder, bundle)
         write_checksums(folder)
         agreement = compare(expected, _predict(Predictor.load(folder), validation), list(rows["label"]))
         megabytes = sum(graph.stat().st_size for graph in folder.glob("*.onnx")) / 1e6
-        tried.append(Candidate(bundle.precision, megabytes, agreement, asked=wanted != "auto"))
+        tried.append(Candidate(bundle.precision, megabytes, agreement, asked=len(order) == 1))
         if not agreement.flaw:
             break
-        kept = wanted != "auto" or bundle is plain
+        kept = bundle.precision == order[-1]
         warn(f"{'Kept' if kept else 'Not kept'}: {bundle.precision}; {agreement.flaw}.")
     return tried
 
@@ -135,7 +180,7 @@ def _float_bundle(model: Model, pixels: NDArray[np.uint8]) -> Bundle:
 
 
 def _candidates(
-    plain: Bundle, order: Sequence[Precision], calibration: Callable[[], NDArray[np.uint8]]
+    plain: Bundle, order: Sequence[str], calibration: Callable[[], NDArray[np.uint8]]
 ) -> Iterator[Bundle]:
     if plain.network is None and "float" not in order:
         raise UserError(

@@ -64,6 +64,7 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: Recipe) -> None:
     blended = blend(model, members(rows, chunks), trainer, parts.folds, recipe.seed)
     store_model(run, parts, blended.model, parts.table)
     run.write_table("split", parts.record)
+    run.write_table("teacher", _teacher(parts, blended.validation))
     run.write_table("known_answers", _known_answers(parts, blended.model, rows[is_unchanged(rows)]))
     timings = {
         "train_seconds": time.perf_counter() - start,
@@ -96,6 +97,15 @@ def _known_answers(parts: AllFolds, model: Model, rows: pd.DataFrame) -> pd.Data
     logits, embeddings = infer(for_inference(model.network), parts.photos.pixels.take(rows["row"].to_numpy()))
     answers = Answers(rows, parts.labels(rows), logits, model.description.verdicts.distance(embeddings))
     return tabulated(model.description, answers, None).drop(columns="change")
+
+
+def _teacher(parts: AllFolds, validation: pd.DataFrame) -> pd.DataFrame:
+    """With more than five folds, not all of a fold's training photos are answered."""
+    training = (
+        parts.table.loc[fold.training, ["path"]].assign(fold=fold.parts.plan.fold) for fold in parts.folds
+    )
+    answers = validation[is_unchanged(validation)].filter(regex="^(path$|fold$|p_)")
+    return pd.concat(training).merge(answers, how="left").astype(object).fillna("")
 
 
 def _describe(blended: Blended, parts: AllFolds, effort: Effort) -> dict[str, Any]:

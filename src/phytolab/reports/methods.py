@@ -277,7 +277,8 @@ def _monitor(config: Config) -> str:
 def _augmentation(config: Config) -> str:
     if "_target_" in config["augment"]:
         return f"augmentation by {_part(config['augment'])}"
-    changes = [name.partition("_")[0] for name, strength in config["augment"].items() if strength]
+    names = (name.partition("_")[0] for name, strength in config["augment"].items() if strength)
+    changes = ["degraded image quality" if name == "changes" else name for name in names]
     return f"augmentation by {_listed(changes, 'and')}" if changes else "no augmentation"
 
 

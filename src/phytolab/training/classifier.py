@@ -49,11 +49,11 @@ class Classifier(LightningModule):
         seed = np.random.SeedSequence([self.recipe.seed, self.current_epoch, self.global_rank])
         torch.manual_seed(int(seed.generate_state(1)[0]))
 
-    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        pixels, labels = batch
+    def training_step(self, batch: tuple[Tensor, ...]) -> Tensor:
+        pixels, labels, targets = *batch[:2], batch[-1]  # the targets are the labels, or soft ones after them
         members = self.network.member_logits(pixels).float()
         # Weighted by photo: cross_entropy's class weights would also pull the smoothing toward rare classes.
-        losses = torch.stack([self.criterion(logits, labels) for logits in members])
+        losses = torch.stack([self.criterion(logits, targets) for logits in members])
         loss = (losses * self.get_buffer("class_weights")[labels] if losses.ndim > 1 else losses).mean()
         self.train_loss.update(loss.detach(), len(labels))
         self.train_accuracy.update((members.mean(dim=0).argmax(dim=1) == labels).float())

@@ -34,10 +34,12 @@ class PhotoDataset(Dataset):
         enlargement: Augmentation,
         augmentation: Augmentation | Factory | None = None,
         seed: int = 0,
+        soft_labels: np.ndarray | None = None,
     ) -> None:
         self.pixels, self.split_seed, self.seed = parts.photos.pixels, parts.plan.seed, seed
         self.rows, self.copies = part["row"].to_numpy(), part["copy"].to_numpy()
         self.labels = parts.labels(part)
+        self.targets = [self.labels] if soft_labels is None else [self.labels, soft_labels[self.rows]]
         self.class_counts = np.bincount(self.labels, minlength=len(parts.photos.classes))
         self.enlarge = Augmenter(enlargement)
         self.augment = Augmenter(augmentation) if augmentation else None
@@ -45,7 +47,7 @@ class PhotoDataset(Dataset):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, request: Request) -> tuple[Tensor, Tensor]:
+    def __getitem__(self, request: Request) -> tuple[Tensor, ...]:
         epoch, places = request
         batch = self.pixels.take(self.rows[places])
         rows, copies = self.rows[places].tolist(), self.copies[places].tolist()
@@ -55,7 +57,7 @@ class PhotoDataset(Dataset):
                     picture[:] = self.enlarge(picture, self.split_seed, row, copy)
                 if self.augment:
                     picture[:] = self.augment(picture, self.seed, epoch, row, copy)
-        return torch.from_numpy(batch), torch.from_numpy(self.labels[places])
+        return torch.from_numpy(batch), *(torch.from_numpy(each[places]) for each in self.targets)
 
 
 @contextmanager
@@ -91,7 +93,9 @@ class ShuffledBatches:
 
 
 class PhotoDataModule(LightningDataModule):
-    def __init__(self, parts: Parts, recipe: Recipe, first_epoch: int = 0) -> None:
+    def __init__(
+        self, parts: Parts, recipe: Recipe, first_epoch: int = 0, soft_labels: np.ndarray | None = None
+    ) -> None:
         super().__init__()
         self.first_epoch = first_epoch  # on a resume, workers start before Lightning restores its own count
         self.batch_size, self.seed, self.workers = (
@@ -99,7 +103,9 @@ class PhotoDataModule(LightningDataModule):
             recipe.seed,
             hardware.workers(recipe.trainer),
         )
-        self.training = PhotoDataset(parts, parts.part("train"), recipe.enlarge, recipe.augment, recipe.seed)
+        self.training = PhotoDataset(
+            parts, parts.part("train"), recipe.enlarge, recipe.augment, recipe.seed, soft_labels
+        )
         self.validation = PhotoDataset(parts, parts.part("val"), recipe.enlarge)
 
     def train_dataloader(self) -> DataLoader:

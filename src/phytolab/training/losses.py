@@ -38,7 +38,7 @@ class Criterion(nn.Module):
             losses = self.loss(logits, labels)
         except Exception as error:  # the user's code may raise anything
             raise UserError(f"loss: {self.name} fails on (logits, labels). {cause_of(error)}") from error
-        if not isinstance(losses, Tensor) or losses.shape not in ((), labels.shape):
+        if not isinstance(losses, Tensor) or losses.shape not in ((), labels.shape[:1]):
             got = f"the shape {list(losses.shape)}" if isinstance(losses, Tensor) else type(losses).__name__
             raise UserError(f"loss: {self.name} must give one value, or one for each photo, and gives {got}.")
         if not losses.requires_grad:

@@ -55,11 +55,12 @@ def train(
     recipe: Recipe,
     logger: Logger | None = None,
     callbacks: Sequence[Callback] = (),
+    soft_labels: np.ndarray | None = None,
 ) -> None:
-    """`callbacks` join the recipe's."""
+    """`callbacks` join the recipe's. `soft_labels` are probabilities to learn, by each photo's `row`."""
     settings = recipe.trainer
     best, history = BestEpoch("val_accuracy" if parts.validates_on_held_out else settings.monitor), History()
-    data = PhotoDataModule(parts, recipe, epochs_done(run))
+    data = PhotoDataModule(parts, recipe, epochs_done(run), soft_labels)
     learner = with_frozen_norms_folded(model.network)
     learner.views = 1  # enough to tell one epoch from another
     classifier = Classifier(learner, data.training.class_counts, data.validation.class_counts, recipe)

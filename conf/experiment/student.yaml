@@ -1,0 +1,11 @@
+# @package _global_
+# What `export --small` trains. Under `train` it learns from the labels alone.
+defaults:
+  - override /model: mobilenetv2_pruned
+  - override /augment: field
+
+model:
+  stages: [[1, 16, 1, 1], [6, 24, 2, 2], [6, 32, 3, 2], [6, 64, 4, 2], [6, 96, 3, 1], [6, 160, 3, 2]]
+
+trainer:
+  auto_epochs: {scale: 600, most: 40}

@@ -1,0 +1,117 @@
+"""`export --small`: a student of a `fit` run for each of its folds, and a final one of all its photos."""
+
+import math
+import warnings
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phytolab.config.composition import composer, resolve
+from phytolab.config.identity import identity
+from phytolab.config.schema import TrainSettings, check
+from phytolab.data.cache import cached
+from phytolab.data.parts import Parts
+from phytolab.data.photo_set import PhotoSet
+from phytolab.data.preprocess import Preprocess
+from phytolab.data.splits import split
+from phytolab.data.survey import read_photos
+from phytolab.deploy.export import Students
+from phytolab.errors import UserError
+from phytolab.fusion import budget
+from phytolab.jobs.task import prepare_process
+from phytolab.models.description import Description
+from phytolab.output.terminal import say
+from phytolab.runs import Run
+from phytolab.training.train import new_model, train
+
+RECIPE = ("experiment=student", "logger=csv")
+TEACHER_SHARE = 0.5  # of what a student learns from; the rest is the label
+
+
+def distil(run: Run, teacher: Description, root: Path) -> Students:
+    """Each student is a run in the cache, so a stopped export resumes with the next one."""
+    lessons, held_out = _tables(run)
+    with composer("train", None) as hydra:
+        config = resolve(hydra.compose(list(RECIPE))) | {key: run.config[key] for key in ("seed", "protocol")}
+    preprocess = _in_shape(teacher.preprocess, check(TrainSettings, config).preparation)
+    photos = _photos(run, root, preprocess)
+
+    def student(name: str, answers: pd.DataFrame, training: pd.Series, test: pd.Series) -> Run:
+        say(f"Distilling {name}.")
+        settings = check(TrainSettings, config)
+        plan, table = replace(settings.plan, fold=None), photos.table
+        learning = split(table[table["path"].isin(training)], plan)
+        scored = table[table["path"].isin(test)].assign(role="test", copy=0, reason="")
+        parts = Parts(photos, pd.concat([learning, scored], ignore_index=True), plan)
+        return _trained(parts, _soft_labels(photos, answers), config, preprocess)
+
+    with warnings.catch_warnings():  # a job silences them all, and the caller gets theirs back
+        prepare_process()
+        folds = [
+            student(f"without fold {fold}", own, own["path"], held_out["path"][held_out["fold"] == fold])
+            for fold, own in lessons.groupby("fold")
+        ]
+        pooled = pd.concat([held_out, lessons]).drop_duplicates("path")
+        return Students(student("from all photos", pooled, photos.table["path"], pd.Series()), folds)
+
+
+def _tables(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if (kind := run.status["kind"]) != "fit":
+        raise UserError(
+            f"--small needs a run of `phytolab fit`, whose folds teach and score the small model. "
+            f"{run.folder} was made by `phytolab {kind}`. Leave out --small, or fit these photos."
+        )
+    lessons, held_out = run.teacher, run.predictions
+    if lessons is None or held_out is None:
+        raise UserError(f"The run {run.folder} lacks a table. Copy the whole run folder.")
+    return lessons, held_out
+
+
+def _in_shape(teacher: Preprocess, student: Preprocess) -> Preprocess:
+    """The teacher's shape and filters, with about as many pixels as the student's recipe has."""
+    height, width = teacher.shape
+    area = math.prod(student.shape) / budget.USUAL_SIDE**2
+    return replace(teacher, size=budget.shape_for(area, height / width))
+
+
+def _photos(run: Run, root: Path, preprocess: Preprocess) -> PhotoSet:
+    """As split.csv has them: the label table may be gone, and the folder may have grown."""
+    table = run.split[["path", "label", "group"]]
+    survey, pixels = read_photos(root, list(table["path"]), preprocess)
+    return PhotoSet(
+        root=root,
+        table=table.assign(related=table["group"], row=np.arange(len(table))),
+        classes=tuple(run.metrics["classes"]),
+        groups_given=False,
+        unreadable=(),
+        skipped={},
+        notes=(),
+        fingerprint=run.status["fingerprint"],
+        survey=survey,
+        prepared=pixels,
+    )
+
+
+def _soft_labels(photos: PhotoSet, answers: pd.DataFrame) -> np.ndarray:
+    """A photo that the teacher has not answered has its label alone."""
+    labels = photos.table["label"].to_numpy()[:, None] == np.array(photos.classes, object)
+    taught = answers.set_index("path")[[f"p_{name}" for name in photos.classes]].reindex(photos.table["path"])
+    probabilities = taught.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    mixed = TEACHER_SHARE * probabilities + (1 - TEACHER_SHARE) * labels
+    return np.where(np.isnan(mixed), labels, mixed).astype(np.float32)
+
+
+def _trained(parts: Parts, soft_labels: np.ndarray, config: dict[str, Any], preprocess: Preprocess) -> Run:
+    def build(folder: Path) -> None:
+        run, settings = Run(folder), check(TrainSettings, config)
+        run.update_status(kind="train")
+        model = new_model(settings.model, parts.photos.classes, preprocess, settings.seed)
+        train(run, parts, model, settings.recipe, soft_labels=soft_labels)
+        run.last_checkpoint.unlink()
+
+    lesson = [parts.photos.pixels.key, parts.record.to_csv(), soft_labels.tolist()]
+    return Run(cached("student", [version("phytolab"), identity(config), lesson], build))
