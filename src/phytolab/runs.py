@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from phytolab.data.relatives import flattered
+from phytolab.data.splitting.relatives import flattered
 from phytolab.errors import UserError
 from phytolab.output import files
 from phytolab.output.wording import counted, percent

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedGroupKFold
 
-from phytolab.data.splits import SplitPlan, protocol_of, split
+from phytolab.data.splitting.splits import SplitPlan, protocol_of, split
 from phytolab.errors import UserError
 
 PLAN = SplitPlan(protocol="grouped", fold=0, folds=5, validation=0.15, seed=0, copies=3, refold=False)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phytolab.fusion import budget
+from phytolab.fusion.blend import budget
 
 HEADS = 10
 

@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import phytolab as api
 from phytolab.data.changes import CHANGES
-from phytolab.fusion import frozen, patch_heads
+from phytolab.fusion.blend import frozen, patch_heads
 from phytolab.runs import Run
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from phytolab.fusion.blend.compute import Compute
+from phytolab.fusion.blend.frozen import PATCH_SCALE
+from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.chunks import Chunks
-from phytolab.fusion.compute import Compute
-from phytolab.fusion.frozen import PATCH_SCALE
-from phytolab.fusion.patch_heads import PatchTrainer
 from phytolab.fusion.settings import PatchHeadSettings
 
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phytolab.config.command import Axis, Interval
+from phytolab.config.command import Axis, Bounds
 from phytolab.evaluation.sweeps.configurations import pool
-from phytolab.jobs.proposals import dimension, propose
-from phytolab.jobs.trials import Scores, Trial, Trials
+from phytolab.jobs.search.proposals import dimension, propose
+from phytolab.jobs.search.trials import Scores, Trial, Trials
 from phytolab.runs import Run, find_runs
 
 PHOTOS = Path(__file__).parents[1] / "stored" / "0.3.0" / "photos"
@@ -151,7 +151,7 @@ def test_a_grid_points_to_the_search(phytolab, override):
 
 
 def test_proposals_close_in_on_the_best_rate_and_away_from_failures():
-    space = [dimension(Axis("lr", "", interval=Interval(1e-6, 1.0, frozenset())))]
+    space = [dimension(Axis("lr", "", interval=Bounds(1e-6, 1.0, frozenset())))]
     record = Trials(space={}, config={})
     for number in range(25):
         trial = Trial(number=number, point=propose(space, record, startup=5, seed=0), state="failed")
@@ -168,7 +168,7 @@ def test_proposals_close_in_on_the_best_rate_and_away_from_failures():
 @given(st.floats(-10, 10), st.floats(1e-6, 100), st.booleans(), st.integers(0, 99))
 def test_a_proposal_lies_in_its_interval(low, width, whole, seed):
     low, high = (round(low), round(low) + math.ceil(width)) if whole else (low, low + width)
-    space = [dimension(Axis("x", "", interval=Interval(low, high, frozenset())))]
+    space = [dimension(Axis("x", "", interval=Bounds(low, high, frozenset())))]
     value = json.loads(propose(space, Trials(space={}, config={}), startup=1, seed=seed)["x"])
     assert low <= value <= high
     assert isinstance(value, int) == whole

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from phytolab.data.relatives import flattered
+from phytolab.data.splitting.relatives import flattered
 
 
 @dataclass(frozen=True)

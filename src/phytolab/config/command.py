@@ -25,7 +25,7 @@ Point = dict[str, str]  # a value for each swept key, as it would be typed
 
 
 @dataclass(frozen=True)
-class Interval:
+class Bounds:
     low: float
     high: float
     tags: frozenset[str]
@@ -39,7 +39,7 @@ class Axis:
     typed: str
     choices: tuple[str, ...] = ()
     ordered: bool = False
-    interval: Interval | None = None
+    interval: Bounds | None = None
 
 
 def grid(axes: Sequence[Axis]) -> list[Point]:
@@ -159,7 +159,7 @@ def _axis(override: Override) -> Axis:
     key, typed, sweep = override.key_or_group, override.get_value_string(), override.value()
     if isinstance(sweep, IntervalSweep):
         assert sweep.start is not None and sweep.end is not None
-        return Axis(key, typed, interval=Interval(sweep.start, sweep.end, frozenset(sweep.tags)))
+        return Axis(key, typed, interval=Bounds(sweep.start, sweep.end, frozenset(sweep.tags)))
     if not (choices := tuple(override.sweep_string_iterator())):
         raise UserError(f"{key}={typed} holds no value.")
     return Axis(key, typed, choices, ordered=override.is_range_sweep())

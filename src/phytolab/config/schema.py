@@ -24,7 +24,7 @@ from phytolab.config.trees import value_at, without
 from phytolab.data.decode import MAX_SIDE
 from phytolab.data.index.source import Columns, LabelFrom
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.splits import Protocol, SplitPlan
+from phytolab.data.splitting.splits import Protocol, SplitPlan
 from phytolab.data.transforms import Augmentation
 from phytolab.errors import UserError, did_you_mean
 from phytolab.factories import Factory

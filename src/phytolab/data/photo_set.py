@@ -13,9 +13,9 @@ from phytolab.data.index.layouts import index
 from phytolab.data.index.listing import Entry
 from phytolab.data.index.source import Source
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.relatives import with_given_groups
 from phytolab.data.skipped import require_readable
-from phytolab.data.splits import SplitPlan, held_out_as_given
+from phytolab.data.splitting.relatives import with_given_groups
+from phytolab.data.splitting.splits import SplitPlan, held_out_as_given
 from phytolab.data.survey import PixelCache, Survey, read_photos
 
 

@@ -12,8 +12,8 @@ from phytolab.data.cache import digest
 from phytolab.data.decode import Unreadable
 from phytolab.data.index.archives import photo_folder
 from phytolab.data.index.source import Source
-from phytolab.data.parts import Parts
 from phytolab.data.photo_set import survey_photos
+from phytolab.data.splitting.parts import Parts
 from phytolab.data.survey import content_digest, stamp
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.grouping.fingerprints import fingerprints_of
-from phytolab.data.parts import Parts
+from phytolab.data.splitting.parts import Parts
 from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
 from phytolab.evaluation.answers import Answers, calibrated, distance_sample, tabulated
 from phytolab.evaluation.predictions import Predictions

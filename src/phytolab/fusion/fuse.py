@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from phytolab.data.parts import Parts
+from phytolab.data.splitting.parts import Parts
 from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
 from phytolab.evaluation.results import write_results
 from phytolab.fusion.extraction import Vectors, extract
@@ -15,8 +15,8 @@ from phytolab.fusion.graph import count_numbers, to_onnx
 from phytolab.fusion.handcrafted import names
 from phytolab.fusion.head import FusedHead
 from phytolab.fusion.pipeline import Examples, build_pipeline, fit_calibrated
-from phytolab.fusion.search import search, search_space, weighs_blocks
 from phytolab.fusion.settings import FusionSettings, Svm
+from phytolab.fusion.tuning import search, search_space, weighs_blocks
 from phytolab.fusion.weighting import AnovaWeights, WeightedSum
 from phytolab.models.checkpoint import Model
 from phytolab.models.depths import subject_width

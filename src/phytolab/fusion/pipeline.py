@@ -16,7 +16,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from phytolab.data.stratify import Labelled, deal_folds
+from phytolab.data.splitting.stratify import Labelled, deal_folds
 from phytolab.errors import UserError, did_you_mean
 from phytolab.fusion.ridge import Ridge
 from phytolab.fusion.settings import Concat, FusionSettings, RidgeSettings, Sum, Svm, listed

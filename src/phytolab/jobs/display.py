@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from phytolab.config.schema import Settings, TrainSettings
-from phytolab.data.folds import AllFolds
 from phytolab.data.index.listing import some
-from phytolab.data.parts import Parts
 from phytolab.data.skipped import name_skipped
+from phytolab.data.splitting.folds import AllFolds
+from phytolab.data.splitting.parts import Parts
 from phytolab.data.transforms import Augmentation
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.headline import headline, leading_measure

@@ -14,14 +14,14 @@ from phytolab.config.composition import composer, resolve
 from phytolab.config.identity import identity
 from phytolab.config.schema import TrainSettings, check
 from phytolab.data.cache import cached
-from phytolab.data.parts import Parts
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.splits import split
+from phytolab.data.splitting.parts import Parts
+from phytolab.data.splitting.splits import split
 from phytolab.data.survey import read_photos
 from phytolab.deploy.export import Students
 from phytolab.errors import UserError
-from phytolab.fusion import budget
+from phytolab.fusion.blend import budget
 from phytolab.jobs.task import prepare_process
 from phytolab.models.description import Description
 from phytolab.output.terminal import say

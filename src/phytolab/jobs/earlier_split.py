@@ -11,7 +11,7 @@ from importlib.metadata import version
 import pandas as pd
 
 from phytolab.data.photo_set import PhotoSet
-from phytolab.data.splits import SplitPlan, split
+from phytolab.data.splitting.splits import SplitPlan, split
 from phytolab.runs import Run
 
 

@@ -9,12 +9,12 @@ import torch
 from phytolab.config.schema import FitSettings, check
 from phytolab.config.trees import with_value
 from phytolab.data.decode import sides
-from phytolab.data.folds import all_folds
 from phytolab.data.photo_set import load_photos
 from phytolab.data.shapes import glance
+from phytolab.data.splitting.folds import all_folds
 from phytolab.errors import UserError
-from phytolab.fusion import budget
-from phytolab.fusion.compute import Compute
+from phytolab.fusion.blend import budget
+from phytolab.fusion.blend.compute import Compute
 from phytolab.jobs.work import Work, source_of, with_notes
 from phytolab.models.architecture import PatchHeads
 from phytolab.output.terminal import warn
@@ -28,9 +28,9 @@ OVERRUN = 1.2
 
 def prepare_fit(config: dict[str, Any], _: object) -> Work:
     # These load scikit-learn, which `train` does without.
-    from phytolab.fusion.blending import head_lessons
-    from phytolab.fusion.fit import Recipe, fit
-    from phytolab.fusion.frozen import seconds_per_pass
+    from phytolab.fusion.blend.blending import head_lessons
+    from phytolab.fusion.blend.fit import BlendRecipe, fit
+    from phytolab.fusion.blend.frozen import seconds_per_pass
 
     automatic = config["data"]["size"] == "auto"
     settings = check(FitSettings, with_value(config, "data.size", budget.USUAL_SIDE) if automatic else config)
@@ -70,6 +70,6 @@ def prepare_fit(config: dict[str, Any], _: object) -> Work:
     def perform(run: Run, *_: object) -> None:
         run.update_status(speed=speed)
         model = new_model(architecture, photos.classes, preparation, settings.seed)
-        fit(run, parts, model, Recipe(settings.blend, effort, compute, settings.seed))
+        fit(run, parts, model, BlendRecipe(settings.blend, effort, compute, settings.seed))
 
     return Work(config, settings, parts, perform)

@@ -17,7 +17,7 @@ from phytolab.data.cache import digest
 from phytolab.deploy.provenance import photo_marks
 from phytolab.errors import Outdated, Pruned, UserError, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.pruning import Pruning
+from phytolab.jobs.search.pruning import Pruning
 from phytolab.jobs.work import Work
 from phytolab.output.destinations import require_outside
 from phytolab.output.scratch import clear_leftovers

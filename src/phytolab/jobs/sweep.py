@@ -10,12 +10,12 @@ from phytolab.config.command import Command, grid
 from phytolab.config.keys import PHOTOS, SPLIT, means
 from phytolab.data.index.layouts import index
 from phytolab.data.index.source import Source
-from phytolab.data.splits import FIXED_SPLIT
+from phytolab.data.splitting.splits import FIXED_SPLIT
 from phytolab.errors import UserError, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.folders import SweepFolder
 from phytolab.jobs.job import Job, execute
 from phytolab.jobs.launchers import Lost, run_jobs
+from phytolab.jobs.sweep_folder import SweepFolder
 from phytolab.jobs.task import Task, prepare_process, require_current
 from phytolab.jobs.verbs import prepare
 from phytolab.output import terminal
@@ -68,7 +68,7 @@ def _run_all(command: Command, task: Task) -> str | None:
     """What to tell the user, if work is left."""
     try:
         if command.value("search"):
-            from phytolab.jobs.search import Search  # Optuna is an extra
+            from phytolab.jobs.search.rounds import Search  # Optuna is an extra
 
             return Search(command, task).run()
         outcomes = require_current(run_jobs(command, grid(command.axes), task))

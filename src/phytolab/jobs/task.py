@@ -11,10 +11,10 @@ from phytolab.config.command import Launched
 from phytolab.config.overrides import key_of
 from phytolab.errors import Outdated, Pruned, cause_of
 from phytolab.jobs import display
-from phytolab.jobs.folders import SweepFolder, discard_unstarted
 from phytolab.jobs.job import Job, execute, record_failure
 from phytolab.jobs.launchers import as_worker
-from phytolab.jobs.pruning import Pruning
+from phytolab.jobs.search.pruning import Pruning
+from phytolab.jobs.sweep_folder import SweepFolder, discard_unstarted
 from phytolab.jobs.verbs import prepare
 from phytolab.jobs.work import Work
 from phytolab.output import terminal

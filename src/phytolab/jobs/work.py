@@ -18,8 +18,8 @@ from phytolab.config.trees import value_at, with_value, without
 from phytolab.data.cache import cached
 from phytolab.data.demo import draw_demo
 from phytolab.data.index.source import Source
-from phytolab.data.parts import Parts
 from phytolab.data.photo_set import PhotoSet, load_photos
+from phytolab.data.splitting.parts import Parts
 from phytolab.errors import Outdated, UserError
 from phytolab.fusion.settings import FusionSettings
 from phytolab.jobs.earlier_split import split_like

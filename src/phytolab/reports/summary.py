@@ -12,7 +12,7 @@ from phytolab.evaluation.headline import Measure
 from phytolab.evaluation.predictions import SCORE_NAMES, Predictions
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import LeftOut, pool
-from phytolab.evaluation.sweeps.ranking import Budget, Entry, Ranking, rank
+from phytolab.evaluation.sweeps.ranking import Budget, Ranking, Standing, rank
 from phytolab.output import files, terminal
 from phytolab.output.destinations import Destination, Occupied, require_outside
 from phytolab.output.wording import counted, number, points
@@ -45,7 +45,7 @@ class Summary:
     left_out: list[LeftOut]
 
     @property
-    def pick(self) -> Entry | None:
+    def pick(self) -> Standing | None:
         """Of the first ranking."""
         return self.rankings[0].pick if self.rankings else None
 
@@ -118,7 +118,7 @@ def show_ranking(summary: Summary) -> None:
     terminal.say(f"\nSummary: {summary.out / 'summary.html'}")
 
 
-def _printed_row(entry: Entry, measure: Measure) -> tuple[object, ...]:
+def _printed_row(entry: Standing, measure: Measure) -> tuple[object, ...]:
     each = entry.configuration
     spread = f" ± {points(each.deviation(measure))}" if each.deviation(measure) >= 0 else ""
     scores = points(each.mean("validation", measure)), points(each.mean(measure)) + spread

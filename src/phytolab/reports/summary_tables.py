@@ -8,7 +8,7 @@ import pandas as pd
 
 from phytolab.evaluation.predictions import SCORE_NAMES
 from phytolab.evaluation.sweeps.configurations import Configuration, LeftOut, Result, figure, varying_keys
-from phytolab.evaluation.sweeps.ranking import COSTS, Entry, Ranking
+from phytolab.evaluation.sweeps.ranking import COSTS, Ranking, Standing
 from phytolab.output import files
 
 Row = dict[str, Any]
@@ -46,7 +46,7 @@ def write_tables(out: Path, rankings: Sequence[Ranking], left_out: Sequence[Left
     files.write_csv(out / "summary-comparisons.csv", COMPARISON_COLUMNS, _comparison_rows(rankings))
 
 
-def _pooled_row(ranking: Ranking, entry: Entry, keys: Sequence[str]) -> Row:
+def _pooled_row(ranking: Ranking, entry: Standing, keys: Sequence[str]) -> Row:
     each = entry.configuration
     return {
         "rank": entry.rank,

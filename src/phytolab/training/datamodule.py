@@ -15,7 +15,7 @@ from pytorch_lightning.utilities.seed import isolate_rng
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from phytolab.data.parts import Parts
+from phytolab.data.splitting.parts import Parts
 from phytolab.data.transforms import Augmentation, Augmenter
 from phytolab.factories import Factory
 from phytolab.training import hardware

@@ -12,8 +12,8 @@ from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 from torch.multiprocessing.spawn import ProcessException
 
-from phytolab.data.parts import Parts
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.splitting.parts import Parts
 from phytolab.data.target import Target
 from phytolab.data.variants import changed
 from phytolab.errors import UserError, cause_of, is_foreseen

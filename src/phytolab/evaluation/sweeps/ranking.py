@@ -48,7 +48,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Standing:
     """`fronts` names the costs for which no other entry is both as good and as cheap."""
 
     rank: int
@@ -60,7 +60,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Ranking:
-    entries: tuple[Entry, ...]
+    entries: tuple[Standing, ...]
     budget: Budget
     measure: Measure  # what the entries are ranked, shown and compared by
     variant: int = 0  # tells apart rankings that would have the same title
@@ -101,11 +101,11 @@ class Ranking:
         return ", ".join(parts) + (" (optimistic)" if self.optimistic else "")
 
     @property
-    def candidates(self) -> list[Entry]:
+    def candidates(self) -> list[Standing]:
         return [entry for entry in self.entries if entry.affordable]
 
     @property
-    def pick(self) -> Entry | None:
+    def pick(self) -> Standing | None:
         return next(iter(self.candidates), None)
 
     @property
@@ -191,7 +191,7 @@ def _ranking(rivals: Sequence[Configuration], costs: Mapping[Configuration, Cost
     entries = []
     for place, each in enumerate(best_first, 1):
         own = tuple(name for name, front in fronts.items() if each in front)
-        entries.append(Entry(place, each, costs[each], own, budget.allows(costs[each])))
+        entries.append(Standing(place, each, costs[each], own, budget.allows(costs[each])))
     return Ranking(tuple(entries), budget, measure)
 
 

@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 
 from phytolab.data.decode import sides
-from phytolab.data.folds import AllFolds
 from phytolab.data.sampling import balanced_sample
+from phytolab.data.splitting.folds import AllFolds
 from phytolab.data.variants import is_unchanged, variants, with_variants
 from phytolab.evaluation.answers import Answers, tabulated
 from phytolab.evaluation.results import store_model, write_scores
-from phytolab.fusion.blending import Blended, blend, head_lessons
-from phytolab.fusion.budget import Effort
+from phytolab.fusion.blend.blending import Blended, blend, head_lessons
+from phytolab.fusion.blend.budget import Effort
+from phytolab.fusion.blend.compute import Compute
+from phytolab.fusion.blend.frozen import PATCHES, frozen_extractor
+from phytolab.fusion.blend.members import Members
+from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.chunks import SECONDS, Chunks, extracted
-from phytolab.fusion.compute import Compute
-from phytolab.fusion.frozen import PATCHES, frozen_extractor
-from phytolab.fusion.members import Members
-from phytolab.fusion.patch_heads import PatchTrainer
 from phytolab.fusion.settings import BlendSettings
 from phytolab.models.blend import Blend
 from phytolab.models.checkpoint import Model
@@ -34,14 +34,14 @@ MEMBERS = ("ridge", "patch_heads")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BlendRecipe:
     settings: BlendSettings
     effort: Effort
     compute: Compute
     seed: int
 
 
-def fit(run: Run, parts: AllFolds, model: Model, recipe: Recipe) -> None:
+def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
     start, count = time.perf_counter(), len(parts.photos.survey.facts)
     every = variants(count, count + recipe.effort.changed)
     rows = with_variants(parts.table.assign(photo=parts.table.index, number=parts.labels(parts.table)), every)

@@ -10,13 +10,13 @@ import pandas as pd
 import torch
 
 from phytolab.data.cache import cached
-from phytolab.data.folds import Cut, Mask
+from phytolab.data.splitting.folds import Cut, Mask
 from phytolab.data.variants import is_unchanged
 from phytolab.evaluation.answers import Answers, distance_sample
 from phytolab.evaluation.verdicts import fit_distance
+from phytolab.fusion.blend.frozen import FEATURES
+from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.chunks import Chunks
-from phytolab.fusion.frozen import FEATURES
-from phytolab.fusion.patch_heads import PatchTrainer
 from phytolab.fusion.ridge import Ridge
 from phytolab.models.checkpoint import read_tensors, write_tensors
 from phytolab.models.verdicts import Verdicts

@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from phytolab.config.command import Axis, Point
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import Measure
-from phytolab.jobs.trials import Trial, Trials
+from phytolab.jobs.search.trials import Trial, Trials
 
 DIGITS = 3  # of a proposed number, which names a folder and a row of the summary
 LOG_RATIO = 10  # an interval whose ends are this many times apart is searched on a log scale

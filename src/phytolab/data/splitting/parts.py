@@ -7,8 +7,8 @@ import pandas as pd
 
 from phytolab.data.index.listing import Part
 from phytolab.data.photo_set import PhotoSet
-from phytolab.data.relatives import flattered
-from phytolab.data.splits import DROPPED, SplitPlan, protocol_of
+from phytolab.data.splitting.relatives import flattered
+from phytolab.data.splitting.splits import DROPPED, SplitPlan, protocol_of
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from phytolab.config.schema import SearchSettings, check
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import measure_name
 from phytolab.jobs.launchers import run_jobs
-from phytolab.jobs.proposals import dimension, propose
-from phytolab.jobs.pruning import Pruning, halfway_score
+from phytolab.jobs.search.proposals import dimension, propose
+from phytolab.jobs.search.pruning import Pruning, halfway_score
+from phytolab.jobs.search.trials import Scores, Trial, Trials
 from phytolab.jobs.task import InSearch, Outcome, Task, require_current
-from phytolab.jobs.trials import Scores, Trial, Trials
 from phytolab.output import terminal
 from phytolab.output.wording import counted, percent
 from phytolab.runs import Run

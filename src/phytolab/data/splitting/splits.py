@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from phytolab.data.index.listing import some
-from phytolab.data.relatives import relatives_of
-from phytolab.data.stratify import Labelled, cut_share, deal_folds
+from phytolab.data.splitting.relatives import relatives_of
+from phytolab.data.splitting.stratify import Labelled, cut_share, deal_folds
 from phytolab.errors import UserError, did_you_mean
 
 Protocol = Literal["grouped", "random", "paper"]

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import torch
 
-from phytolab.fusion.budget import USUAL_SIDE
+from phytolab.fusion.blend.budget import USUAL_SIDE
+from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.chunks import Arrays, Extractor
-from phytolab.fusion.compute import Compute
 from phytolab.fusion.extraction import backbone_identity
 from phytolab.models.architecture import Architecture
 from phytolab.models.blend import PATCH_RANGE, Blend

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from phytolab.data.parts import Parts
 from phytolab.data.photo_set import PhotoSet
-from phytolab.data.relatives import relatives_of
-from phytolab.data.splits import SplitPlan, hold_out, labelled, protocol_of
-from phytolab.data.stratify import deal_folds
+from phytolab.data.splitting.parts import Parts
+from phytolab.data.splitting.relatives import relatives_of
+from phytolab.data.splitting.splits import SplitPlan, hold_out, labelled, protocol_of
+from phytolab.data.splitting.stratify import deal_folds
 from phytolab.errors import UserError
 
 INNER_FOLDS = 5

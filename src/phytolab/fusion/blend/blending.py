@@ -9,10 +9,10 @@ import torch
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from phytolab.data.folds import Cut, Fold, Mask
+from phytolab.data.splitting.folds import Cut, Fold, Mask
 from phytolab.evaluation.answers import Answers, calibrated, tabulated
-from phytolab.fusion.members import Members, Pooled, TrainedHead
-from phytolab.fusion.patch_heads import PatchTrainer
+from phytolab.fusion.blend.members import Members, Pooled, TrainedHead
+from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.models.architecture import PatchHeads
 from phytolab.models.blend import Blend
 from phytolab.models.checkpoint import Model

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from phytolab.fusion import search as searching
+from phytolab.fusion import tuning
 from phytolab.fusion.fuse import learn
 from phytolab.fusion.pipeline import Examples
-from phytolab.fusion.search import search_space
+from phytolab.fusion.tuning import search_space
 
 
 def test_alpha_follows_the_validation_photos_where_training_cannot_tell(fusion_settings, blobs):
@@ -46,8 +46,8 @@ def test_only_what_can_matter_is_searched(overrides, searched, fusion_settings):
 
 
 def test_a_large_set_is_searched_on_a_sample_that_keeps_a_rare_class(fusion_settings, blobs, monkeypatch):
-    seen, fit = [], searching.fit
-    monkeypatch.setattr(searching, "SEARCH_PHOTOS", 43)
-    monkeypatch.setattr(searching, "fit", lambda model, part: seen.append(part.labels) or fit(model, part))
+    seen, fit = [], tuning.fit
+    monkeypatch.setattr(tuning, "SEARCH_PHOTOS", 43)
+    monkeypatch.setattr(tuning, "fit", lambda model, part: seen.append(part.labels) or fit(model, part))
     learn(fusion_settings(), 6, blobs([100, 3, 60]), blobs([9] * 3, seed=1))
     assert {tuple(np.bincount(labels)) for labels in seen} == {(20, 3, 20)}

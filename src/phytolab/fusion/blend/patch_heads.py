@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from phytolab.fusion.blend.compute import Compute
+from phytolab.fusion.blend.frozen import PATCH_SCALE
 from phytolab.fusion.chunks import RowsOnDisk
-from phytolab.fusion.compute import Compute
-from phytolab.fusion.frozen import PATCH_SCALE
 from phytolab.fusion.settings import PatchHeadSettings
 from phytolab.models.blend import PatchHead
 

@@ -1,0 +1,1 @@
+"""`search=optuna`: proposing trials, running them fold by fold, and pruning them."""
