@@ -22,10 +22,10 @@ from phytolab.data.survey import read_photos
 from phytolab.deploy.export import Students
 from phytolab.errors import UserError
 from phytolab.fusion.blend import budget
-from phytolab.jobs.task import prepare_process
 from phytolab.models.description import Description
 from phytolab.output.terminal import say
 from phytolab.runs import Run
+from phytolab.training.process import prepare_process
 from phytolab.training.train import new_model, train
 
 RECIPE = ("experiment=student", "logger=csv")

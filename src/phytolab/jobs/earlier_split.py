@@ -28,9 +28,8 @@ def split_like(earlier: Sequence[Run], photos: PhotoSet, plan: SplitPlan) -> pd.
         theirs = replace(plan, protocol=config["protocol"], **config["split"])
         if run.status["fingerprint"] == photos.fingerprint and theirs == plan:
             groups = dict(zip(run.split["path"], run.split["group"], strict=True))
-            keep_copies = config["split"].get(
-                "keep_copies", True
-            )  # nothing was dropped before there was a key
+            # Nothing was dropped before there was a key.
+            keep_copies = config["split"].get("keep_copies", True)
             table = photos.table.assign(group=photos.table["path"].map(groups))
             return split(table, replace(plan, keep_copies=keep_copies))
     return split(photos.table, plan)

@@ -16,7 +16,7 @@ from phytolab.jobs import display
 from phytolab.jobs.job import Job, execute
 from phytolab.jobs.launchers import Lost, run_jobs
 from phytolab.jobs.sweep_folder import SweepFolder
-from phytolab.jobs.task import Task, prepare_process, require_current
+from phytolab.jobs.task import Task, require_current
 from phytolab.jobs.verbs import prepare
 from phytolab.output import terminal
 from phytolab.output.destinations import require_outside
@@ -24,6 +24,7 @@ from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import place_for_summary, show_ranking, summarise
 from phytolab.runs import Run, find_runs
 from phytolab.tracking.wandb_runs import show_sync
+from phytolab.training.process import prepare_process
 
 
 def run_single(verb: str, config: dict[str, Any], typed: list[str]) -> None:
@@ -45,9 +46,8 @@ def run_sweep(verb: str, command: Command) -> None:
         raise UserError(f"{folder} holds a single run, which is kept. Give the sweep a new output_dir.")
     if root := command.value("data.root"):
         require_outside(folder, [Path(root)], "output_dir")
-        if [key for key in swept if means(key, PHOTOS | SPLIT)] == ["fold"] and not command.value(
-            "split.refold"
-        ):
+        only_folds = [key for key in swept if means(key, PHOTOS | SPLIT)] == ["fold"]
+        if only_folds and not command.value("split.refold"):
             _require_folds(command.value("data"))
     terminal.say(f"Working in {folder}")  # a process that is killed cannot say where to carry on
     with _resumable(folder):

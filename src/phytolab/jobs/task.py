@@ -19,7 +19,7 @@ from phytolab.jobs.verbs import prepare
 from phytolab.jobs.work import Work
 from phytolab.output import terminal
 from phytolab.runs import Run
-from phytolab.training.process import keep_freed_memory, quieten_libraries, release_memory
+from phytolab.training.process import prepare_process, release_memory
 
 _SWEEP_KEYS = ("output_dir", "launcher", "search")  # which say nothing about a single job
 
@@ -116,8 +116,3 @@ def require_current(outcomes: list[Outcome]) -> list[Outcome]:
 def _leave(former: Run, found: Run) -> None:
     if former != found:
         discard_unstarted(former)
-
-
-def prepare_process() -> None:
-    keep_freed_memory()
-    quieten_libraries()

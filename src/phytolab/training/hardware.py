@@ -7,7 +7,7 @@ from pytorch_lightning.strategies import DDPStrategy
 
 from phytolab.errors import UserError
 from phytolab.parallel import cores
-from phytolab.training.process import keep_freed_memory, quieten_libraries
+from phytolab.training.process import prepare_process
 from phytolab.training.recipe import TrainerSettings
 
 MAX_WORKERS = 8
@@ -61,6 +61,5 @@ class _Spawned(DDPStrategy):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Arriving in a new process is the first moment there, before Lightning prints its hints."""
-        quieten_libraries()
-        keep_freed_memory()
+        prepare_process()
         super().__setstate__(state)

@@ -26,7 +26,13 @@ def release_memory() -> None:
         libc.malloc_trim(0)
 
 
-def quieten_libraries() -> None:
+def prepare_process() -> None:
+    """For each process that works on a job."""
+    keep_freed_memory()
+    _quieten_libraries()
+
+
+def _quieten_libraries() -> None:
     """Their banners and tips would bury the few lines that matter. PHYTOLAB_DEBUG=1 leaves them on."""
     if os.environ.get("PHYTOLAB_DEBUG"):
         return
