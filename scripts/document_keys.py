@@ -12,6 +12,7 @@ from phytolab.config.trees import value_at
 
 ROOT = Path(__file__).parents[1]
 CONF, PAGE = ROOT / "conf", ROOT / "docs" / "configuration.md"
+SHARED = CONF / "job.yaml"  # by the verbs, whose own files override it
 CHANGES = {
     NO_RESULT: "nothing",
     TRAINING: "training",
@@ -47,14 +48,19 @@ def by_file(values: dict[str, object]) -> str:
 
 
 def default(key: Key) -> str:
-    verbs = sorted(CONF.glob("*.yaml"))
+    verbs = sorted(set(CONF.glob("*.yaml")) - {SHARED})
     if (CONF / key.name).is_dir():
         lists = {verb.stem: read(verb)["defaults"] for verb in verbs}
         chosen = {verb: value_at(item, key.name) for verb, items in lists.items() for item in items
                   if value_at(item, key.name)}  # fmt: skip
         brought = any(f"override /{key.name}@" in file.read_text() for file in CONF.glob("model/*.yaml"))
         return by_file(chosen) + ", or the model's" * (brought and bool(chosen))
-    own = {verb.stem: value for verb in verbs if (value := value_at(read(verb), key.name)) is not None}
+    own = {
+        verb.stem: value
+        for verb in verbs
+        for file in (SHARED, verb)
+        if (value := value_at(read(file), key.name)) is not None
+    }
     if own and not key.name.startswith("model."):  # which a model's file overrides
         empty = all(isinstance(value, dict) and not any(value.values()) for value in own.values())
         section = any(other.name.startswith(f"{key.name}.") for table in TABLES.values() for other in table)

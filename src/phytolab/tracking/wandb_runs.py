@@ -12,6 +12,7 @@ from typing import Any
 
 from pytorch_lightning.loggers import WandbLogger
 
+from phytolab.config.keys import REPEAT, means
 from phytolab.config.schema import LoggerSettings
 from phytolab.data.cache import digest
 from phytolab.errors import Pruned
@@ -22,7 +23,6 @@ from phytolab.training.resuming import epochs_done
 
 CONNECT_SECONDS = 20
 UPLOAD_SECONDS = 300
-REPEATS = ("fold", "seed")  # what the runs of one configuration differ in
 _OFFLINE_RUNS = "wandb/offline-run-*"
 _PRIVATE: dict[str, Any] = {
     "console": "off",
@@ -142,7 +142,7 @@ def axis_name(key: str) -> str:
 def _coordinates(status: dict[str, Any]) -> dict[str, Any]:
     """The job's place in its sweep: a readable name to group folds by, and a value for each swept key."""
     swept = status["swept"]
-    words = [f"{key}={value}" for key, value in swept.items() if key not in REPEATS]
+    words = [f"{key}={value}" for key, value in swept.items() if not means(key, REPEAT)]
     return {
         "configuration": " ".join([*words, status["configuration"][:6]]),
         "swept": {axis_name(key): _number_or_text(value) for key, value in swept.items()},
