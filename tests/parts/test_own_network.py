@@ -1,6 +1,7 @@
 import importlib
 import shutil
 import sys
+from functools import partial
 
 import numpy as np
 import onnx
@@ -147,6 +148,27 @@ def test_a_graphs_map_is_brightest_on_what_decides_it(own, monkeypatch):
     pixels[1:7, 50:58, 0] = 255
     heat = activation_map(network, pixels, target=0)
     assert heat[0, -1] == 1 and not heat[100:].any() and not heat[:, :100].any()
+
+
+def test_no_fold_inherits_weights_through_what_a_factory_shares(small, tmp_path, monkeypatch):
+    class Loss(nn.Module):
+        def __init__(self, scale):
+            super().__init__()
+            self.scale = scale
+
+        def forward(self, logits, labels):
+            return nn.functional.cross_entropy(self.scale(logits), labels)
+
+    body, scale = nn.Conv2d(3, 5, 48), nn.Linear(5, 5)
+    before = [layer.weight.detach().clone() for layer in (body, scale)]
+    monkeypatch.setattr("phytolab.models.own.as_graph", lambda *_: None)  # to save time
+    monkeypatch.setattr("phytolab.training.train.write_results", lambda *_: 1 / 0)
+    parts = {"model": lambda: nn.Sequential(body, nn.Flatten()), "loss": partial(Loss, scale)}
+    with pytest.raises(ZeroDivisionError):
+        api.train(*small, f"output_dir={tmp_path / 'run'}", **parts)
+    assert [start.equal(layer.weight) for start, layer in zip(before, (body, scale), strict=True)] == [
+        True
+    ] * 2
 
 
 def test_each_fold_gets_a_fresh_copy_of_an_instance(small, tmp_path, monkeypatch):

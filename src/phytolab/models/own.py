@@ -1,5 +1,6 @@
 """A user's own network, which takes N×3×H×W and gives logits, in the shape that every model has."""
 
+import copy
 import io
 import math
 from collections.abc import Sequence
@@ -68,7 +69,8 @@ def build_own(factory: Factory, classes: int, size: Size, normalisation: Any) ->
     module = factory(num_classes=classes)
     if not isinstance(module, nn.Module):
         raise UserError(f"model: {factory.name} gives a {type(module).__name__}, and not a torch.nn.Module.")
-    network = OwnNetwork(module.cpu(), factory.name, *normalisation(module)).eval()
+    # A copy: a backbone that the factory only refers to would carry one fold's photos into the next.
+    network = OwnNetwork(copy.deepcopy(module).cpu(), factory.name, *normalisation(module)).eval()
     with torch.random.fork_rng(devices=[]):
         network.last_layer = _last_layer(network, classes, size)
         if not any(parameter.requires_grad for parameter in network.parameters()):

@@ -1,5 +1,7 @@
 """The focal loss, and how any loss is made and applied to a batch."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -31,7 +33,9 @@ class Criterion(nn.Module):
     def __init__(self, factory: Factory, classes: int, label_smoothing: float) -> None:
         super().__init__()
         self.name = factory.name
-        self.loss = factory(num_classes=classes, label_smoothing=label_smoothing, reduction="none")
+        loss = factory(num_classes=classes, label_smoothing=label_smoothing, reduction="none")
+        # Its weights are trained, and the factory may hand the same ones to the next fold.
+        self.loss = copy.deepcopy(loss) if isinstance(loss, nn.Module) else loss
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
         try:
