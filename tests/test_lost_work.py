@@ -97,9 +97,9 @@ def test_a_report_keeps_its_pictures_and_never_shows_other_photos(phytolab, tiny
 
 def test_an_archives_photos_are_found_again_after_the_cache_has_dropped_them(phytolab, tiny, release):
     phytolab("train", *tiny, f"data.root={shutil.make_archive('set', 'zip', 'photos')}", "output_dir=run")
-    shutil.rmtree((run := Run(Path("run"))).root)
-    assert locate_photos(run) == run.root
-    assert run.root.is_dir()
+    shutil.rmtree(unpacked := locate_photos(run := Run(Path("run"))))
+    assert locate_photos(run) == unpacked
+    assert unpacked.is_dir()
 
 
 def test_what_a_killed_process_left_is_cleared_and_a_living_ones_work_is_not(phytolab, release):

@@ -61,6 +61,16 @@ def test_a_stored_run_exports_to_a_bundle_that_predicts_as_it_did(phytolab, asse
     assert_predicts_as("bundle", run)
 
 
+def test_a_stored_run_knows_its_photos_in_a_folder_that_has_grown(phytolab):
+    first, second = (Path("photos", path) for path in TRAINED.split["path"][:2])
+    shutil.copy(first, first.with_name("taken_later.jpg"))
+    shutil.copytree(first.parent, "photos/new class")
+    phytolab("report", "trained", "--photos", "photos")
+
+    shutil.copy(first, second)
+    assert "have changed" in phytolab("report", "trained", "--photos", "photos", fails=True).output
+
+
 def test_stored_runs_are_reported_with_their_own_figures(phytolab):
     phytolab("report", "trained", "fused", "--out", "summary")
     rows = pd.read_csv("summary/summary.csv").set_index("folder")

@@ -1,8 +1,10 @@
 """Whether a run's photos and its model are still those that its figures came from."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,8 @@ import numpy as np
 from phytolab.data.cache import digest
 from phytolab.data.decode import Unreadable
 from phytolab.data.index.archives import photo_folder
+from phytolab.data.index.layouts import index
 from phytolab.data.index.source import Source
-from phytolab.data.photo_set import survey_photos
 from phytolab.data.splitting.parts import Parts
 from phytolab.data.survey import content_digest, stamp
 from phytolab.deploy.predictor import Prediction, Predictor
@@ -34,7 +36,7 @@ def photo_marks(parts: Parts) -> dict[str, str]:
 
 def locate_photos(run: Run, moved_to: Path | None = None) -> Path:
     """The folder that holds the run's photos, byte for byte, or an error that says why it does not."""
-    root, paths = photo_folder(moved_to or _last_place(run)), sorted(set(run.split["path"]))
+    root, paths = photo_folder(moved_to or run.root), sorted(set(run.split["path"]))
     if missing := next((path for path in paths if not (root / path).is_file()), None):
         raise UserError(
             f"The run's photo {root / missing} is missing. If the photos have moved, "
@@ -79,30 +81,40 @@ def answers(predictor: Predictor, root: Path, paths: Iterable[str]) -> Iterator[
         yield answer
 
 
-def _last_place(run: Run) -> Path:
-    """An archive's photos lay in the cache, which may have dropped them since."""
-    named = Path(run.config["data"]["root"] or run.root)
-    return named if named.is_file() and not run.root.is_dir() else run.root
-
-
 def _unchanged(run: Run, root: Path, paths: list[str]) -> bool:
     status = run.status
-    if "contents" not in status:  # before 0.4.0 there is only the fingerprint of the whole, labelled set
-        return bool(
-            survey_photos(_source(run.config["data"], run.root, root)).fingerprint == status["fingerprint"]
-        )
-    if _stamps(root, paths) == status["stamps"]:  # which saves reading them all
+    if _stamps(root, paths) == status.get("stamps"):  # which saves reading them all
         return True
-    contents = in_threads(content_digest, (root / path for path in paths))
-    return bool(digest(list(track(contents, "Checking photos", len(paths)))) == status["contents"])
+    read = in_threads(content_digest, (root / path for path in paths))
+    contents = list(track(read, "Checking photos", len(paths)))
+    if "contents" in status:
+        return bool(digest(contents) == status["contents"])
+    listings = _earlier_listings(run, root)
+    return status["fingerprint"] in (digest(list(zip(*each, contents, strict=True))) for each in listings)
 
 
 def _stamps(root: Path, paths: Iterable[str]) -> str:
     return digest([stamp(root / path) for path in paths])
 
 
-def _source(data: Mapping[str, Any], old_root: Path, root: Path) -> Source:
+def _earlier_listings(run: Run, root: Path) -> Iterator[tuple[list[Any], ...]]:
+    """Before 0.4.0 the only digest also covered each photo's label, and its given group, fold and part.
+
+    The folder may have grown since, and today's index may read it otherwise. So these are the columns that
+    split.csv can have been made from, with the index for what it does not record.
+    """
+    split = run.split.drop_duplicates("path").sort_values("path")
+    paths, labels, groups, roles = (list(split[name]) for name in ("path", "label", "group", "role"))
+    today = {}
+    with suppress(UserError):
+        today = {entry.path: entry for entry in index(_source(run, root)).entries}
+    folds, parts = ([getattr(today.get(path), name, None) for path in paths] for name in ("fold", "split"))
+    none, two_parts = [None] * len(paths), list(split["role"].replace("val", "train"))
+    return product([paths], [labels], [none, groups], [none, folds], [none, parts, roles, two_parts])
+
+
+def _source(run: Run, root: Path) -> Source:
     """A label table that is no longer where it was is taken to have moved with the photos."""
-    source = Source.of(data)
-    tables = (path if path.is_file() else root / os.path.relpath(path, old_root) for path in source.labels)
+    source = Source.of(run.config["data"])
+    tables = (path if path.is_file() else root / os.path.relpath(path, run.root) for path in source.labels)
     return replace(source, root=root, labels=tuple(tables))
