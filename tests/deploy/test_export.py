@@ -79,6 +79,12 @@ def test_every_score_on_the_card_is_that_of_the_file_shipped(
     assert "**int8** was asked for, although it lost" in text
 
 
+def test_a_fitted_model_never_ships_ruined_under_the_scores_of_its_folds(phytolab, fitted, tmp_path):
+    result = phytolab("export", fitted.folder, "--out", tmp_path / "out", "--precision", "int8", fails=True)
+    assert "int8 ruins" in result.output
+    assert not (tmp_path / "out").exists()
+
+
 def test_the_card_gives_the_protocol_and_the_precision(bundle):
     assert "Protocol `grouped`, fold 0" in card(bundle)
     assert "**int8** was kept" in card(bundle)

@@ -89,8 +89,12 @@ def export(
             tried = _write_best(folder, students.final, model, root, _order(precision, never="float"))
             scored = _score_students(source, students.folds, root, tried[-1].precision)
         else:
-            # Activations in 8 bits ruin a transformer.
-            order = _order(precision, never="int8" if isinstance(model.network, Blend) else None)
+            if (is_blend := isinstance(model.network, Blend)) and precision == "int8":
+                raise UserError(
+                    "int8 ruins a model of `fit`, and no photo is left to show by how much. "
+                    "Leave out --precision, or add --small."
+                )
+            order = _order(precision, never="int8" if is_blend else None)
             tried = _write_best(folder, source, model, root, order)
             scored = _score_shipped(source, Predictor.load(folder), root)
         write_card(folder / bundles.CARD, source, model, tried, scored)
