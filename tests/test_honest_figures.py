@@ -140,6 +140,15 @@ def test_balanced_accuracy_leads_beside_its_baseline_and_thin_classes_are_named(
         assert "only one photo of 'leaf_spot'" in shown
 
 
+def test_even_the_first_figure_of_a_fit_is_no_hollow_accuracy(phytolab, tiny_fit, leaves, tmp_path):
+    learnt = {"healthy": range(6), "rust": range(5)}
+    photos = lay_out(leaves, tmp_path / "photos", train=learnt, test={"healthy": range(12, 24), "rust": [5]})
+    output = phytolab("fit", *tiny_fit, f"data.root={photos}", f"output_dir={tmp_path / 'run'}").output
+    (first,) = (line for line in output.splitlines() if "first figure" in line)
+    assert "Balanced accuracy" in first
+    assert f"baseline of {percent(12 / 13)}" in first
+
+
 def test_a_leaky_run_of_an_earlier_release_is_optimistic(phytolab, tmp_path):
     folder = shutil.copytree(STORED / "fused", tmp_path / "run")
     clean = {"copies": 2, "photos": 7, "accuracy": 3 / 7}

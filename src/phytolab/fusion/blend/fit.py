@@ -4,6 +4,7 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from phytolab.data.decode import sides
@@ -11,6 +12,8 @@ from phytolab.data.sampling import balanced_sample
 from phytolab.data.splitting.folds import AllFolds
 from phytolab.data.variants import is_unchanged, variants, with_variants
 from phytolab.evaluation.answers import Answers, tabulated
+from phytolab.evaluation.headline import headline
+from phytolab.evaluation.metrics import score
 from phytolab.evaluation.results import store_model, write_scores
 from phytolab.fusion.blend.blending import Blended, blend, head_lessons
 from phytolab.fusion.blend.budget import Effort
@@ -26,7 +29,7 @@ from phytolab.models.depths import subject_width
 from phytolab.models.folding import for_inference
 from phytolab.models.network import infer
 from phytolab.output.terminal import say, track
-from phytolab.output.wording import counted, percent
+from phytolab.output.wording import counted
 from phytolab.runs import Run
 
 KNOWN_ANSWERS = 16
@@ -80,14 +83,13 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
 
 
 def _show_first_figure(members: Members, parts: AllFolds, effort: Effort, seconds_per_photo: float) -> None:
-    right = pd.concat(map(members.ridge_alone, track(parts.folds, "Fitting a ridge to each fold")))
+    rows = pd.concat(map(members.ridge_alone, track(parts.folds, "Fitting a ridge to each fold")))
+    classes = parts.photos.classes
+    scores = score(rows["number"].to_numpy(), np.eye(len(classes))[rows["answered"]], classes)
+    where = f"on {counted(len(rows), 'held-out photo')}{', optimistic' * parts.optimistic}"
     passes = effort.after_first_pass(len(parts.table), len(head_lessons(parts.folds)))
-    minutes = passes * seconds_per_photo / 60
-    say(
-        f"A first figure: the ridge alone is right on {percent(right.mean())} of "
-        f"{counted(len(right), 'held-out photo')}{', optimistic' * parts.optimistic}. "
-        f"About {counted(max(round(minutes), 1), 'minute')} to go."
-    )
+    minutes = counted(max(round(passes * seconds_per_photo / 60), 1), "minute")
+    say(f"A first figure, of the ridge alone. {headline(scores, where)} About {minutes} to go.")
 
 
 def _known_answers(parts: AllFolds, model: Model, rows: pd.DataFrame) -> pd.DataFrame:

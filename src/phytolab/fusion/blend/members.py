@@ -95,10 +95,10 @@ class Members:
             rows, rows["number"].to_numpy(), logits, pooled.distance.distance(self._subjects(rows))
         )
 
-    def ridge_alone(self, cut: Cut) -> pd.Series:
-        """Whether it is right on each held-out variant."""
+    def ridge_alone(self, cut: Cut) -> pd.DataFrame:
+        """The held-out variants, each with the number of the class that it `answered`."""
         rows = self._of(cut.held_out)
-        return rows["number"] == self.ridge(cut.training).predict(self.features[rows["variant"]])
+        return rows.assign(answered=self.ridge(cut.training).predict(self.features[rows["variant"]]))
 
     def _of(self, photos: Mask) -> pd.DataFrame:
         return self.rows[photos[self.rows["photo"]]]
