@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from phytolab.config.identity import upgraded
+from phytolab.config.keys import only_for_training
 from phytolab.config.overrides import key_of, literal
 from phytolab.config.parts import GROUPS
 from phytolab.config.trees import Tree, value_at, without
@@ -24,6 +25,8 @@ def primary_config(verb: str, again: Path, overrides: Sequence[str], trust_code:
     if run.status["kind"] != verb:
         raise UserError(f"{run.folder} was made by `phytolab {run.status['kind']}`. Use that verb.")
     stored, typed = upgraded(run.config), set(map(key_of, overrides))
+    if verb != "train":  # the upgrade gives every run a loss
+        stored = without(stored, only_for_training)
     saved = {key: literal(value) for key, value in stored.items() if key not in _NEVER_KEPT}
     retyped = [key for key, node in nodes(saved) if _types_target(overrides, key, node)]
     for group in GROUPS:

@@ -226,6 +226,10 @@ def means(name: str, meaning: Meaning) -> bool:
     return "." in name and means(name.rpartition(".")[0], meaning)
 
 
+def only_for_training(name: str) -> bool:
+    return means(name, TRAINING) and not means(name, NETWORK)
+
+
 def keys_that_mean(meaning: Meaning) -> list[str]:
     """The declared keys that have all of these meanings."""
     return [name for name, key in KEYS.items() if meaning in key.meaning]

@@ -12,7 +12,7 @@ from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 
 from phytolab.config.identity import PHOTO_PATHS, upgraded
-from phytolab.config.keys import FIXED_BY_RUN, FUSION, NETWORK, TRAINING, means
+from phytolab.config.keys import FIXED_BY_RUN, FUSION, means, only_for_training
 from phytolab.config.schema import DataSettings, Settings, TrainSettings, check
 from phytolab.config.trees import value_at, with_value, without
 from phytolab.data.cache import cached
@@ -100,7 +100,7 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
         }
         for key, path in moved.items():
             config = with_value(config, key, path)
-    return without(config, lambda key: means(key, TRAINING) and not means(key, NETWORK))
+    return without(config, only_for_training)
 
 
 def _split(settings: Settings, earlier: Sequence[Run]) -> Parts:
