@@ -106,6 +106,22 @@ def test_a_stopped_fit_carries_on_and_ends_the_same(fitted, tiny_fit, leaves, tm
     pd.testing.assert_frame_equal(run.predictions, fitted.predictions, atol=1e-4)
 
 
+def test_a_fit_made_again_is_the_same_run(phytolab, fitted):
+    assert (
+        "finished already" in phytolab("fit", "--again", fitted.folder, f"output_dir={fitted.folder}").output
+    )
+
+
+def test_fits_on_other_folds_are_not_ranked_against_each_other(phytolab, fitted, tmp_path):
+    runs = [Run(shutil.copytree(fitted.folder, tmp_path / name)) for name in "ab"]
+    runs[1].write_table("split", fitted.split.assign(fold=np.roll(fitted.split["fold"], 1)))
+    runs[1].update_status(configuration="that of another split.seed")
+    output = phytolab("report", *(run.folder for run in runs), "--out", tmp_path / "summary").output
+    assert "not ranked against each other" in output
+    assert "5 folds pooled" in output
+    assert "fold None" not in (tmp_path / "summary" / "summary.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

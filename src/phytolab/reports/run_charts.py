@@ -44,14 +44,14 @@ def roc_chart(predictions: Predictions) -> Axes:
     return axes
 
 
-def calibration_chart(predictions: Predictions, temperature: float) -> Axes:
-    before = uncalibrated(predictions.probabilities, temperature)
+def calibration_chart(predictions: Predictions, temperature: float | None) -> Axes:
+    """With the one temperature that scaled them all, it also shows how they were before."""
+    curves = [("calibrated" if temperature is None else "after", GREEN, predictions.probabilities)]
+    if temperature is not None:
+        curves.insert(0, ("before", ORANGE, uncalibrated(predictions.probabilities, temperature)))
     with chart("Confidence, %", "Accuracy, %") as axes:
         _diagonal(axes)
-        for name, colour, probabilities in (
-            ("before", ORANGE, before),
-            ("after", GREEN, predictions.probabilities),
-        ):
+        for name, colour, probabilities in curves:
             confidence, accuracy, photos = reliability(predictions.labels, probabilities)
             label = f"{name}: ECE {percent(calibration_error(predictions.labels, probabilities))}"
             axes.plot(100 * confidence, 100 * accuracy, color=colour, linewidth=1, label=label)

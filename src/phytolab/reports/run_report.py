@@ -61,10 +61,11 @@ def _photos_to_show(run: Run, moved_to: Path | None) -> Path | None:
 
 
 def _charts(result: Result, predictions: Predictions) -> dict[str, str]:
+    temperature = None if "fit" in result.metrics else result.metrics["temperature"]  # each fold has its own
     charts = {
         "confusion": run_charts.confusion_chart(predictions),
         "roc": run_charts.roc_chart(predictions),
-        "calibration": run_charts.calibration_chart(predictions, result.metrics["temperature"]),
+        "calibration": run_charts.calibration_chart(predictions, temperature),
         "coverage": run_charts.coverage_chart(predictions),
     }
     if (history := result.run.history) is not None:

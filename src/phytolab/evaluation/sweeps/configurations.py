@@ -40,7 +40,9 @@ class Result:
 
     @classmethod
     def read(cls, run: Run) -> Self:
-        status, roles = run.status, run.split[["path", "label", "role"]]
+        status, table = run.status, run.split
+        # Under `fit` every photo trains, and only the folds and their drops tell two splits apart.
+        roles = table.filter(["path", "label", "role", *["fold", "reason"] * ("fold" in table)])
         split = status["fingerprint"], int(pd.util.hash_pandas_object(roles, index=False).sum())
         return cls(run, status, run.config, run.metrics, split, Counter(roles["role"].tolist()))
 

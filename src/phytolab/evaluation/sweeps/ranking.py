@@ -94,6 +94,8 @@ class Ranking:
         parts = [self.first.data_name, "given split" if protocol == "given" else f"{protocol} protocol"]
         if not self.first.holds_out:
             parts.append("nothing held out")
+        elif fit := self.first.metrics.get("fit"):
+            parts += [f"{fit['folds']} folds pooled"] * (fit["folds"] > 1)
         elif protocol != "given" or folds != ["0"]:
             parts.append(f"fold{'s' if len(folds) > 1 else ''} {', '.join(folds)}")
         if self.variant:
