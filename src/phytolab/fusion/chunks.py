@@ -1,9 +1,10 @@
 """Arrays computed once from variants of photos. They are cached in chunks, so a stopped job loses little."""
 
 import time
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -44,25 +45,29 @@ class Chunks:
         return np.concatenate([np.load(folder / f"{name}.npy") for folder in self.folders])
 
     def rows_of(self, name: str) -> "RowsOnDisk":
-        return RowsOnDisk([np.load(folder / f"{name}.npy", mmap_mode="r") for folder in self.folders])
+        return RowsOnDisk([folder / f"{name}.npy" for folder in self.folders])
 
 
-@dataclass(frozen=True)
 class RowsOnDisk:
     """An array too large for memory. Rows are read from its files: mapped, they would stay resident."""
 
-    maps: list[np.memmap]
+    def __init__(self, files: list[Path]) -> None:
+        self._files, self._offsets, self._starts = files, [], [0]
+        for file in files:  # one at a time, since a map holds its file open and macOS allows only 256
+            mapped = np.load(file, mmap_mode="r")
+            self._offsets.append(mapped.offset)
+            self._starts.append(len(self) + len(mapped))
+        self._shape, self._dtype = mapped.shape[1:], mapped.dtype
 
-    @cached_property
-    def _starts(self) -> np.ndarray:
-        return np.cumsum([0, *map(len, self.maps)])
+    def __len__(self) -> int:
+        return self._starts[-1]
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
-        taken = np.empty((len(rows), *self.maps[0].shape[1:]), self.maps[0].dtype)
+        taken = np.empty((len(rows), *self._shape), self._dtype)
         for row, place in zip(rows, taken, strict=True):
-            chunk = np.searchsorted(self._starts, row, "right") - 1
-            with Path(str(self.maps[chunk].filename)).open("rb", buffering=0) as file:
-                file.seek(self.maps[chunk].offset + (row - self._starts[chunk]) * place.nbytes)
+            chunk = bisect(self._starts, row) - 1
+            with self._files[chunk].open("rb", buffering=0) as file:
+                file.seek(self._offsets[chunk] + (row - self._starts[chunk]) * place.nbytes)
                 file.readinto(place)
         return taken
 

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn import linear_model
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import ridge_regression
 
 from phytolab.models.blend import CLIP
 
@@ -37,9 +37,15 @@ class Ridge(ClassifierMixin, BaseEstimator):
         weights = np.ones(len(y), np.float32) if sample_weight is None else sample_weight.astype(np.float32)
         groups = np.arange(len(y)) if groups is None else groups
         self.penalty_ = self.penalty or _best_penalty(features, targets, weights, groups)
-        solver = linear_model.Ridge(self.penalty_ * X.shape[1], solver="cholesky", copy_X=False)
-        solver.fit(features, targets, weights)
-        self.coef_, self.intercept_ = np.atleast_2d(solver.coef_).T, np.atleast_1d(solver.intercept_)
+        # Centred and weighted in place: scikit-learn would copy the features, a gigabyte at 20,000 photos.
+        mean, share = (weights @ each / weights.sum() for each in (features, targets))
+        root = np.sqrt(weights)[:, None]
+        features -= mean
+        features *= root
+        penalty = self.penalty_ * X.shape[1]
+        found = ridge_regression(features, root * (targets - share), penalty, solver="cholesky")
+        self.coef_ = np.atleast_2d(found).T
+        self.intercept_ = share - mean @ self.coef_
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from phytolab.evaluation.answers import Answers, distance_sample
 from phytolab.evaluation.verdicts import fit_distance
 from phytolab.fusion.blend.frozen import FEATURES
 from phytolab.fusion.blend.patch_heads import PatchTrainer
-from phytolab.fusion.chunks import Chunks
+from phytolab.fusion.chunks import Chunks, RowsOnDisk
 from phytolab.fusion.ridge import Ridge
 from phytolab.models.checkpoint import read_tensors, write_tensors
 from phytolab.models.verdicts import Verdicts
@@ -49,8 +49,8 @@ class Members:
     class_balance: float
 
     @cached_property
-    def features(self) -> np.ndarray:
-        return self.chunks.whole(FEATURES)
+    def features(self) -> RowsOnDisk:
+        return self.chunks.rows_of(FEATURES)
 
     def pooled(self, training: Mask) -> Pooled:
         rows = self._of(training)
@@ -59,9 +59,10 @@ class Members:
 
     def ridge(self, training: Mask) -> Ridge:
         rows = self._of(training)
-        labels, groups = rows["number"].to_numpy(), rows["group"].to_numpy()
+        tie = "group" if rows["group"].nunique() > 1 else "related"  # one farm cannot be left out of itself
+        labels, groups = rows["number"].to_numpy(), rows[tie].to_numpy()
         weights = self._chances(rows) * self._balance(rows)[labels]
-        return Ridge().fit(self.features[rows["variant"]], labels, weights, groups)
+        return Ridge().fit(self._features(rows), labels, weights, groups)
 
     def head(self, trainer: PatchTrainer, training: Mask, seed: int) -> TrainedHead:
         """Cached, so that a stopped job resumes."""
@@ -89,7 +90,7 @@ class Members:
         """On the held-out photos. The first axis of its logits is the ridge, then the heads' mean."""
         rows = self._of(cut.held_out)
         ridge = np.zeros((len(rows), self.classes), np.float32)  # a rare class can miss from an inner fold
-        ridge[:, pooled.ridge.classes_] = pooled.ridge.scores(self.features[rows["variant"]])
+        ridge[:, pooled.ridge.classes_] = pooled.ridge.scores(self._features(rows))
         logits = np.stack([ridge, np.mean([head.logits[rows["variant"]] for head in heads], axis=0)])
         return Answers(
             rows, rows["number"].to_numpy(), logits, pooled.distance.distance(self._subjects(rows))
@@ -98,13 +99,16 @@ class Members:
     def ridge_alone(self, cut: Cut) -> pd.DataFrame:
         """The held-out variants, each with the number of the class that it `answered`."""
         rows = self._of(cut.held_out)
-        return rows.assign(answered=self.ridge(cut.training).predict(self.features[rows["variant"]]))
+        return rows.assign(answered=self.ridge(cut.training).predict(self._features(rows)))
 
     def _of(self, photos: Mask) -> pd.DataFrame:
         return self.rows[photos[self.rows["photo"]]]
 
+    def _features(self, rows: pd.DataFrame) -> np.ndarray:
+        return self.features[rows["variant"].to_numpy()]
+
     def _subjects(self, rows: pd.DataFrame) -> np.ndarray:
-        return self.features[rows["variant"], : self.subject]
+        return self._features(rows)[:, : self.subject]
 
     def _chances(self, rows: pd.DataFrame) -> np.ndarray:
         """However many they are, the changed variants together weigh no more than the photos as they are."""
