@@ -1,13 +1,16 @@
 """Spreading work that releases the GIL over the cores this process may use."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_worker = threading.local()
 
 
 def cores() -> int:
@@ -19,7 +22,10 @@ def cores() -> int:
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`. Unlike `Executor.map` it runs only a little ahead, so memory stays flat."""
-    pool = ThreadPoolExecutor(threads := cores())
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(
+        threads := cores(), initializer=setattr, initargs=(_worker, "abandoned", abandoned)
+    )
     ahead: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -29,4 +35,11 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         while ahead:
             yield ahead.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For long work under `in_threads`. Ctrl-C reaches only the main thread, which waits for the rest."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise CancelledError

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 import torch
@@ -30,3 +32,22 @@ def test_a_head_finds_a_mark_on_one_patch_in_fifty_and_reads_patches_as_the_netw
     logits = head(torch.tensor(codes[300:] / PATCH_SCALE, dtype=torch.float32)).numpy()
     assert np.mean(logits.argmax(axis=1) == labels[300:]) > 0.95
     np.testing.assert_allclose(trainer.logits(head, np.arange(300, 400)), logits, atol=0.2)
+
+
+def test_ctrl_c_does_not_wait_for_the_heads_that_are_training(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    np.save(tmp_path / "patches", np.zeros((4, 2, 2), np.int8))
+    settings = PatchHeadSettings(width=2, batch_size=2, lr=0.01, weight_decay=0, dropout=0, smoothing=0)
+    compute, begun, finished = Compute("cpu", torch.float32), threading.Event(), []
+    trainer = PatchTrainer(Chunks((tmp_path,)).rows_of("patches"), settings, 5000, compute)
+
+    def work(seed):
+        if seed == 0:
+            begun.wait()
+            raise KeyboardInterrupt
+        begun.set()
+        finished.append(trainer.train(np.arange(4), np.arange(4) % 2, np.ones(4), np.ones(2), seed))
+
+    with pytest.raises(KeyboardInterrupt):
+        list(compute.map(work, [0, 1]))
+    assert not finished

@@ -13,6 +13,7 @@ from phytolab.fusion.blend.frozen import PATCH_SCALE
 from phytolab.fusion.chunks import RowsOnDisk
 from phytolab.fusion.settings import PatchHeadSettings
 from phytolab.models.blend import PatchHead
+from phytolab.parallel import stop_if_abandoned
 
 SCALING_PHOTOS = 64
 
@@ -39,6 +40,7 @@ class PatchTrainer:
             torch.tensor(labels).to(device),
         )
         for _, batch in zip(range(self.steps), _batches(chances, settings.batch_size, random), strict=False):
+            stop_if_abandoned()
             with self._autocast():
                 pooled = head.pool(self._read(variants[batch]).sub_(centre).mul_(scale))
             kept = torch.from_numpy(random.random(pooled.shape) >= settings.dropout).to(device)
