@@ -149,6 +149,6 @@ def _download(name: str) -> Iterator[None]:
         yield
     except Exception as error:  # the hub client, httpx and urllib share no base class
         raise UserError(
-            f"The ImageNet weights of {name} could not be loaded ({type(error).__name__}). Connect to the "
-            "internet once, or use model=mobilechilinet, which needs no download."
+            f"The pretrained weights of {name} could not be loaded ({type(error).__name__}). Connect to the "
+            "internet once, or use `phytolab train model=mobilechilinet`, which needs no download."
         ) from error

@@ -66,7 +66,8 @@ def all_folds(photos: PhotoSet, plan: SplitPlan) -> AllFolds:
         found = _from_neighbours(cuts, place) if len(cuts) >= INNER_FOLDS else _dealt(own, cut.training)
         if not (inner := tuple(each for each in found if each.training.any() and each.held_out.any())):
             raise UserError(
-                "Nothing is left to validate on: the training photos are all related. Add other plants."
+                f"Nothing is left to validate on: the {cut.training.sum()} training photos of a fold are all "
+                "related, or in one group. `fit` needs three groups: add photos of other plants or places."
             )
         folds.append(Fold(cut.training, cut.held_out, own, inner))
     return AllFolds(photos, parts[0].table.assign(role="train"), replace(plan, fold=None), tuple(folds))

@@ -36,7 +36,7 @@ class Effort:
 
 
 def default_passes(photos: int) -> float:
-    """It does not depend on the machine, so that by default every machine makes the same model."""
+    """It does not depend on the machine, so that by default every machine follows the same plan."""
     return max(DEFAULT_PASSES, DEFAULT_PASSES_PER_PHOTO * photos)
 
 
