@@ -106,6 +106,27 @@ def test_figures_with_the_copies_kept_are_optimistic_and_ranked_apart(given_spli
         assert "which is optimistic" in text_of(sweep / name)
 
 
+def test_a_card_marks_the_figures_of_a_run_that_kept_the_copies(phytolab, given_split, tmp_path):
+    output = phytolab("export", given_split[3].folder, "--out", tmp_path, "--precision", "float").output
+    assert "(optimistic)" in output
+    assert "**optimistic**. The model learned from a copy" in text_of(tmp_path / "MODEL_CARD.md")
+
+
+def test_a_given_fold_is_held_out_whole_and_its_copies_in_other_folds_are_dropped(train, leaves, tmp_path):
+    photos = lay_out(leaves, tmp_path / "photos", images=dict.fromkeys(("healthy", "rust"), range(9)))
+    shutil.copy(photos / "images/rust/rust_000.jpg", photos / "images/copy.jpg")
+    rows = [(file.name, file.parent.name, int(file.stem[-1]) % 3) for file in photos.glob("images/*/*")]
+    table = pd.DataFrame([*rows, ("copy.jpg", "rust", 1)], columns=["path", "label", "fold"])
+    table.to_csv(labels := tmp_path / "labels.csv", index=False)
+
+    train(photos, tmp_path / "run", f"data.labels={labels}")
+
+    split = Run(tmp_path / "run").split
+    names = split["path"].map(lambda path: Path(path).name)
+    assert set(names[split["role"] == "test"]) == set(table["path"][table["fold"] == 0])
+    assert list(names[split["role"] == "dropped"]) == ["copy.jpg"]
+
+
 def test_a_fusion_learns_from_no_dropped_photo(phytolab, given_split, tmp_path):
     run = given_split[2]
     phytolab("fuse", f"run={run.folder}", "features=deep", "logger=csv", f"output_dir={tmp_path}")
