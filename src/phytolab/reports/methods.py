@@ -25,8 +25,8 @@ PROTOCOLS = {
     ),
     "given": (
         "Given split.",
-        "The held-out part came with the photos, and is scored as it is. No copy or other relative of its "
-        "photos was learned from, and it decided nothing: every choice was made on validation photos.",
+        "The held-out part came with the photos, and is scored as it is. No copy or other relative that "
+        "phytolab found was learned from. Every choice was made on validation photos.",
     ),
     "random": (
         "Random protocol.",
