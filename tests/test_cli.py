@@ -37,7 +37,7 @@ def test_help_lists_every_verb_and_loads_no_heavy_library():
         ("model.stages=[[1,16,1]]", "must be four whole numbers"),
         ("model.stages=[[1,16", "cannot be read"),
         ("fold=0,1", "Add -m"),
-        ("logger=null", "It is one of csv, wandb"),
+        ("logger=null", "It is one of csv, custom, mlflow, tensorboard, wandb"),
         ("augment=false", "It is one of colour, custom, none, standard"),
         ("data=../..", "write data.root=../.."),
         ("model.name=resnet18", "add model=timm"),
