@@ -3,12 +3,14 @@
 import io
 import os
 import shutil
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
+from matplotlib.figure import Figure
 
 from phytolab import cli
 from phytolab.data.demo import draw_demo
@@ -18,6 +20,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+BLANK_CHART = b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 TINY = (
     "model=mobilechilinet",
     "model.stages=[[1,8,1,2],[3,16,1,2]]",
@@ -51,22 +54,31 @@ class Result:
 @pytest.fixture(scope="session", autouse=True)
 def _private_environment(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as environment:
         for name in [name for name in os.environ if name.startswith("WANDB_")] + ["PHYTOLAB_DEBUG"]:
-            patch.delenv(name, raising=False)
+            environment.delenv(name, raising=False)
         for name in ("PHYTOLAB_CACHE", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR", "NETRC"):
-            patch.setenv(name, str(home / name.lower()))
-        patch.setenv("WANDB_MODE", "offline")
-        patch.setenv("WANDB_ERROR_REPORTING", "false")
+            environment.setenv(name, str(home / name.lower()))
+        environment.setenv("WANDB_MODE", "offline")
+        environment.setenv("WANDB_ERROR_REPORTING", "false")
         yield
 
 
 @pytest.fixture(scope="session")
 def phytolab():
-    """Runs a command line in this process. It must succeed, or fail if `fails` is set."""
+    """Runs a command line in this process. It must succeed, or fail if `fails` is set.
 
-    def command(*arguments, fails=False):
-        with redirect_stdout(output := io.StringIO()), redirect_stderr(output):
+    Rendering charts takes as long as a tiny training, so a job's are blank unless `charts` is set.
+    """
+
+    def command(*arguments, fails=False, charts=False):
+        blank = not charts and arguments[0] in ("train", "fuse", "fit")
+        drawing = patch.object(Figure, "savefig", lambda _, file, **__: file.write(BLANK_CHART))
+        with (
+            drawing if blank else nullcontext(),
+            redirect_stdout(output := io.StringIO()),
+            redirect_stderr(output),
+        ):
             code = cli.run([str(argument) for argument in arguments])
         assert (code != 0) == fails, output.getvalue()
         return Result(code, output.getvalue())
@@ -93,7 +105,7 @@ def trained(phytolab, leaves, tmp_path_factory):
     """A finished run of the tiny network, trained for long enough to beat chance."""
     folder = tmp_path_factory.mktemp("runs") / "trained"
     longer = ("trainer.max_epochs=15", "optimizer.lr=0.02")
-    phytolab("train", *TINY, *longer, f"data.root={leaves}", f"output_dir={folder}")
+    phytolab("train", *TINY, *longer, f"data.root={leaves}", f"output_dir={folder}", charts=True)
     return Run(folder)
 
 

@@ -1,5 +1,6 @@
 """Hydra's config composition, with errors that say what was meant."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -56,10 +57,10 @@ class Composer:
         Hydra first composes without what is swept, and would refuse `optimizer=sgd,rmsprop
         optimizer.momentum=0.5` because the default optimizer has no momentum.
         """
-        groups, settled = self.hydra.list_all_config_groups(), []
+        settled = []
         for typed, override in zip(overrides, self.parse(overrides), strict=True):
             group, _, value = typed.partition("=")
-            if group in groups:
+            if options := self._options(group):
                 if self.name == _AGAIN and group not in ("logger", "launcher", "search"):
                     raise UserError(
                         f"--again keeps the run's {group}. Change single keys of it: {group}.KEY=…"
@@ -68,7 +69,6 @@ class Composer:
                 with self.explaining(overrides):
                     choices = list(override.sweep_iterator()) if swept else [override.value()]
                 if not choices or any(isinstance(choice, bool | int | float | None) for choice in choices):
-                    options = self.hydra.config_loader.get_group_options(group)
                     raise UserError(_no_such_choice(group, value, options))
                 if swept and group not in _SWEEP_SHAPING:
                     settled.append(f"{group}={next(override.sweep_string_iterator())}")
@@ -98,13 +98,16 @@ class Composer:
                 raise UserError(self._no_such_key(group, overrides)) from None
             raise UserError(" ".join(str(error).splitlines()[:2])) from None
 
+    def _options(self, key: str) -> list[str]:
+        """None unless it names a config group. Listing every group would take half a second."""
+        return self.hydra.config_loader.get_group_options(key) if re.fullmatch(r"\w+(/\w+)*", key) else []
+
     def _foreign_group(self, overrides: list[str]) -> str:
         """A config group that only another verb has."""
-        groups = self.hydra.list_all_config_groups()
         with suppress(HydraException):
             own = self.hydra.compose_config(self.name, [], RunMode.MULTIRUN).hydra.runtime.choices
             typed = (override.partition("=")[0] for override in overrides)
-            return next((key for key in typed if key in groups and key not in own), "")
+            return next((key for key in typed if self._options(key) and key not in own), "")
         return ""
 
     def _no_such_key(self, missing: str, overrides: list[str]) -> str:
@@ -114,7 +117,7 @@ class Composer:
             return f"{key} needs search=optuna."
         if key.startswith("model.") and key in KEYS and KEYS[key].neutral is not None:
             return f"This model's file has no {key}. To add it, write +{key}=VALUE"
-        deciding = {*self.hydra.list_all_config_groups(), "hydra.searchpath"} - {key}
+        deciding = {*filter(self._options, map(key_of, overrides)), "hydra.searchpath"} - {key}
         chosen = [override for override in overrides if key_of(override) in deciding]
         config: Any = {}
         with suppress(HydraException):  # a second mistake, which gets its own line next time
