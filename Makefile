@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 override PHOTOS := $(value PHOTOS)
 export PHOTOS
 
-.PHONY: run test fuzz install
+.PHONY: run test test-slow fuzz install
 
 run: $(INSTALLED)
 ifdef PHOTOS
@@ -20,7 +20,10 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-slow: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 fuzz: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fuzz]'

@@ -39,7 +39,11 @@ def execute(tmp_path_factory):
             yield run
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=[pytest.mark.slow] * (path.stem != "your_own_parts")) for path in NOTEBOOKS],
+    ids=lambda path: path.stem,
+)
 def test_a_notebook_is_stored_clean_and_runs_and_draws(execute, tiny, leaves, path):
     root, web = f"data.root={leaves}", bool(os.environ.get(RUNTIME_VARIABLE))
     grid = ["optimizer=adamw,sgd", "fold=0,1"]

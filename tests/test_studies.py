@@ -79,6 +79,7 @@ def values(experiment, *keys):
 
 
 @pytest.mark.parametrize("experiment", EXPECTED)
+@pytest.mark.slow
 def test_a_study_s_jobs_have_the_paper_s_settings(experiment):
     verb, shared, count, varied = EXPECTED[experiment]
     assert len(jobs(experiment)) == len(values(experiment, *varied)) == count
@@ -124,6 +125,7 @@ def test_a_study_has_a_command_and_a_job_for_each_figure_of_the_paper(study):
     assert set(table["cuts"]) == {cuts.strip() or "none"}
 
 
+@pytest.mark.slow
 def test_the_table_sets_the_runs_scores_beside_the_paper_s(leaves, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(studies, "phytolab", cli.run)
     cuts = ["model.name=test_efficientnet", "model.pretrained=false", "data.size=32", "trainer.max_epochs=1"]

@@ -6,6 +6,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -91,6 +92,7 @@ def test_the_order_of_the_files_changes_nothing(photos, data):
     assert grouped(table.iloc[order]).related.tolist() == grouped(table).related[order].tolist()
 
 
+@pytest.mark.slow
 def test_chili_keeps_the_reference_groups_whole(shared):
     found = survey_photos(Source(shared / "chili")).table
     both = pd.read_csv(shared / "chili-folds.csv").merge(found, on="path", suffixes=("_reference", ""))

@@ -37,6 +37,7 @@ def workers():
     return [process.pid for process in active_children() if process.name.startswith("Loky")]
 
 
+@pytest.mark.slow
 def test_two_workers_share_a_cold_cache_and_predict_as_one_process_does(train, cold_cache, tmp_path):
     assert not any(cold_cache.iterdir())
     train("joblib", "launcher=joblib", "fold=0,1", "trainer.workers=1")  # and without -m
@@ -55,6 +56,7 @@ def test_two_workers_share_a_cold_cache_and_predict_as_one_process_does(train, c
         pd.testing.assert_frame_equal(one.predictions, other.predictions, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_leaves_a_summary_that_lists_its_job(train, cold_cache, tmp_path):
     def kill_in_training():
         while len(list(tmp_path.glob("out/*/last.ckpt"))) < 2:

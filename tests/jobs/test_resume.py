@@ -19,6 +19,7 @@ def assert_same_outcome(run, undisturbed):
     pd.testing.assert_frame_equal(*curves, check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_sweep_that_is_stopped_again_and_again_ends_as_an_undisturbed_one(phytolab, tiny, leaves, tmp_path):
     grid = (
         "train",
@@ -75,6 +76,7 @@ def test_a_full_disk_costs_one_epoch_and_leaves_no_half_file(phytolab, tiny, lea
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.slow
 def test_two_processes_train_one_run_inside_a_sweep(phytolab, tiny, leaves, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     phytolab(

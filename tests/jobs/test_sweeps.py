@@ -48,6 +48,7 @@ def test_failed_jobs_are_listed_with_their_cause_and_the_others_go_on(train, tmp
     assert "2 of 3 jobs failed" in output
 
 
+@pytest.mark.slow
 def test_a_job_that_ran_out_of_memory_is_tried_again_and_a_grown_grid_runs_only_what_is_new(
     train, tmp_path, monkeypatch
 ):

@@ -221,6 +221,7 @@ def test_an_audit_replaces_its_own_files_but_no_page_or_label_table_of_the_users
     assert "audit.html exists" in phytolab(*command, fails=True).output
 
 
+@pytest.mark.slow
 def test_chili(phytolab, shared, tmp_path):
     output = phytolab("audit", shared / "chili", "--out", tmp_path).output
     assert "The capture day alone predicts 398 of 532 labels" in output
