@@ -64,8 +64,8 @@ def test_a_table_without_checksums_is_never_replaced(phytolab, release):
 
 
 def test_a_sweep_ends_with_a_summary_whatever_became_of_the_last_one(phytolab, tiny, release):
-    command, sweep = ("train", "-m", *tiny, "data.root=photos", "output_dir=sweep"), Path("sweep")
-    phytolab(*command, "seed=0", charts=True)
+    command, sweep = ("train", "-m", *tiny, "data.root=photos", "output_dir=grid"), Path("grid")
+    phytolab(*command, "seed=0")
     (sweep / ".summary.sha256").unlink()  # 0.3.0 wrote none
     edited = add_note(sweep / "summary.csv")
 
