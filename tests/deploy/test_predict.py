@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from phytolab.data.decode import Unreadable
-from phytolab.data.target import Target
+from phytolab.data.target import Targets
 from phytolab.deploy.predictor import Predictor
 from phytolab.models.checkpoint import load_model, save_model
 
@@ -59,7 +59,7 @@ def test_without_out_each_photo_gets_a_line_whatever_its_name(phytolab, bundle, 
 
 def test_a_class_name_is_never_a_formula(phytolab, trained, photos, tmp_path):
     model = load_model(trained.checkpoint)
-    save_model(tmp_path / "best.ckpt", model.described(target=Target(tuple(f"={n}" for n in range(5)))))
+    save_model(tmp_path / "best.ckpt", model.described(targets=Targets.one_label(f"={n}" for n in range(5))))
     phytolab("predict", tmp_path / "best.ckpt", photos[0], "--out", tmp_path / "out.csv")
     assert rows(tmp_path / "out.csv")[0]["predicted"].startswith("'=")
 

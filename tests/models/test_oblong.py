@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.target import Targets
 from phytolab.deploy.predictor import Predictor
 from phytolab.models.architecture import Architecture
 from phytolab.models.checkpoint import load_model, save_model
@@ -31,7 +32,7 @@ FAMILIES = {
 @pytest.mark.parametrize("family", FAMILIES)
 def test_it_learns_is_stored_and_answers_at_an_oblong_size(family, tmp_path):
     architecture = Architecture(pretrained=False, **FAMILIES[family])
-    model = new_model(architecture, ("a", "b", "c"), Preprocess((32, 64)), seed=0)
+    model = new_model(architecture, Targets.one_label("abc"), Preprocess((32, 64)), seed=0)
     pixels = np.random.default_rng(0).integers(256, size=(4, 32, 64, 3), dtype=np.uint8)
     model.network.train()(torch.tensor(pixels)).square().sum().backward()
     assert all(parameter.grad.isfinite().all() for parameter in model.network.parameters())

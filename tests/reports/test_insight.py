@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.target import Target
+from phytolab.data.target import Targets
 from phytolab.errors import UserError
 from phytolab.fusion.handcrafted import texture
 from phytolab.models.architecture import Architecture
@@ -31,7 +31,9 @@ def test_each_levels_arrows_are_its_offsets_over_the_whole_photo(trained, tmp_pa
     _, deform = (module for module in network.modules() if isinstance(module, Deform))
     deform.offsets.bias.data = torch.tensor([0.5, -1.0])
     run = Run(shutil.copytree(trained.folder, tmp_path / "run"))
-    save_model(run.checkpoint, Model(network, architecture, Description(Target(("a", "b")), Preprocess(64))))
+    save_model(
+        run.checkpoint, Model(network, architecture, Description(Targets.one_label("ab"), Preprocess(64)))
+    )
 
     plain, moved = offset_arrows(run, classes=1).axes
 

@@ -17,6 +17,7 @@ from phytolab.data.skipped import require_readable
 from phytolab.data.splitting.relatives import with_given_groups
 from phytolab.data.splitting.splits import SplitPlan, held_out_as_given
 from phytolab.data.survey import PixelCache, Survey, read_photos
+from phytolab.data.target import Targets
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class PhotoSet:
 
     root: Path
     table: pd.DataFrame
-    classes: tuple[str, ...]
+    targets: Targets
     groups_given: bool  # by the label table; otherwise `group` is `related`
     unreadable: tuple[Entry, ...]
     skipped: dict[str, str]  # the cause, by path
@@ -36,6 +37,10 @@ class PhotoSet:
     fingerprint: str
     survey: Survey
     prepared: PixelCache | None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.targets.each[0].classes
 
     @property
     def pixels(self) -> PixelCache:
@@ -65,7 +70,7 @@ def survey_photos(
     return PhotoSet(
         root=listing.root,
         table=table[readable].reset_index(drop=True),
-        classes=tuple(sorted(set(table["label"][readable]))),
+        targets=Targets.one_label(sorted(set(table["label"][readable]))),
         groups_given=groups_given,
         unreadable=tuple(compress(listing.entries, ~readable)),
         skipped=dict(zip(facts["path"][~readable], facts["problem"][~readable], strict=True)),

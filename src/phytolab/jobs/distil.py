@@ -19,6 +19,7 @@ from phytolab.data.preprocess import Preprocess
 from phytolab.data.splitting.parts import Parts
 from phytolab.data.splitting.splits import split
 from phytolab.data.survey import read_photos
+from phytolab.data.target import Targets
 from phytolab.deploy.export import Students
 from phytolab.errors import UserError
 from phytolab.fusion.blend import budget
@@ -85,7 +86,7 @@ def _photos(run: Run, root: Path, preprocess: Preprocess) -> PhotoSet:
     return PhotoSet(
         root=root,
         table=table.assign(related=table["group"], row=np.arange(len(table))),
-        classes=tuple(run.metrics["classes"]),
+        targets=Targets.one_label(run.metrics["classes"]),
         groups_given=False,
         unreadable=(),
         skipped={},
@@ -109,7 +110,7 @@ def _trained(parts: Parts, soft_labels: np.ndarray, config: dict[str, Any], prep
     def build(folder: Path) -> None:
         run, settings = Run(folder), check(TrainSettings, config)
         run.update_status(kind="train")
-        model = new_model(settings.model, parts.photos.classes, preprocess, settings.seed)
+        model = new_model(settings.model, parts.photos.targets, preprocess, settings.seed)
         train(run, parts, model, settings.recipe, soft_labels=soft_labels)
         run.last_checkpoint.unlink()
 

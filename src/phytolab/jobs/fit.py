@@ -69,7 +69,7 @@ def prepare_fit(config: dict[str, Any], _: object) -> Work:
 
     def perform(run: Run, *_: object) -> None:
         run.update_status(speed=speed)
-        model = new_model(architecture, photos.classes, preparation, settings.seed)
+        model = new_model(architecture, photos.targets, preparation, settings.seed)
         fit(run, parts, model, BlendRecipe(settings.blend, effort, compute, settings.seed))
 
     return Work(config, settings, parts, perform)

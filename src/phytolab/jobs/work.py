@@ -51,7 +51,7 @@ def prepare_train(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
     config = config | {"trainer": trainer, "full_epochs": settle(settings.full_epochs)}
 
     def perform(run: Run, logger: Logger | None, callbacks: Sequence[Callback]) -> None:
-        model = new_model(settings.model, parts.photos.classes, settings.preparation, settings.seed)
+        model = new_model(settings.model, parts.photos.targets, settings.preparation, settings.seed)
         train(run, parts, model, settings.recipe, logger, callbacks)
 
     return Work(config, settings, parts, perform)
@@ -80,7 +80,7 @@ def prepare_fuse(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
         else:
             # Without a deep block the network never runs, so nothing is downloaded for it.
             architecture = settings.model.model_copy(update={"pretrained": fusion.features.deep})
-            backbone = new_model(architecture, parts.photos.classes, settings.preparation, settings.seed)
+            backbone = new_model(architecture, parts.photos.targets, settings.preparation, settings.seed)
         backbone.network.to(hardware.present()[0])
         fuse(run, parts, backbone, fusion)
 

@@ -110,7 +110,7 @@ def _read_network(stored: dict[str, Any], architecture: Architecture, descriptio
             raise ValueError("the graph is not whole")
         return GraphNetwork(content, int(graph["parameters"]), int(graph["multiply_adds"]))
     untrained = architecture.model_copy(update={"pretrained": False})
-    network = build(untrained, len(description.classes), description.preprocess.size)
+    network = build(untrained, description.targets.width, description.preprocess.size)
     network.load_state_dict(stored["state_dict"])
     return network
 

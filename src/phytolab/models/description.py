@@ -7,7 +7,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.target import Target
+from phytolab.data.target import Targets
 from phytolab.models.verdicts import Verdicts
 from phytolab.output.files import require_format
 
@@ -27,7 +27,7 @@ class Fusion:
 class Description:
     """The fields after `preprocess` are filled in once the model has learned."""
 
-    target: Target
+    targets: Targets
     preprocess: Preprocess
     temperature: float = 1.0
     verdicts: Verdicts | None = None
@@ -36,7 +36,7 @@ class Description:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.target.classes
+        return self.targets.each[0].classes
 
     @property
     def uses_network(self) -> bool:
@@ -46,7 +46,7 @@ class Description:
         """The plain values. Each format has its own way to keep the verdicts, graph and fingerprints."""
         features = self.fusion and {"handcrafted": dict(self.fusion.handcrafted), "deep": self.fusion.deep}
         return {
-            "target": {"name": self.target.name, "kind": self.target.kind},
+            "targets": self.targets.records(),
             "classes": list(self.classes),
             "preprocess": asdict(self.preprocess),
             "temperature": float(self.temperature),
@@ -63,7 +63,7 @@ class Description:
             require_format(fused["format"], FUSION_FORMAT, "The fused head")
             fusion = Fusion(fused["features"]["handcrafted"], fused["features"]["deep"], graph)
         return cls(
-            Target(tuple(header["classes"]), **header.get("target", {})),
+            Targets.read(header["targets"]) if "targets" in header else Targets.one_label(header["classes"]),
             Preprocess(**{"colour_profiles": False, **header["preprocess"]}),
             header["temperature"],
             Verdicts.from_arrays(verdicts) if verdicts else None,

@@ -14,7 +14,7 @@ from torch.multiprocessing.spawn import ProcessException
 
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splitting.parts import Parts
-from phytolab.data.target import Target
+from phytolab.data.target import Targets
 from phytolab.data.variants import changed
 from phytolab.errors import UserError, cause_of, is_foreseen
 from phytolab.evaluation.results import write_results
@@ -40,12 +40,10 @@ _READERS = {
 }
 
 
-def new_model(
-    architecture: Architecture, classes: tuple[str, ...], preprocess: Preprocess, seed: int
-) -> Model:
+def new_model(architecture: Architecture, targets: Targets, preprocess: Preprocess, seed: int) -> Model:
     torch.manual_seed(seed)
-    network = build(architecture, len(classes), preprocess.size)
-    return Model(network, architecture, Description(Target(classes), preprocess))
+    network = build(architecture, targets.width, preprocess.size)
+    return Model(network, architecture, Description(targets, preprocess))
 
 
 def train(
