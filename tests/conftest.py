@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 from matplotlib.figure import Figure
 
 from phytolab import cli
-from phytolab.data.demo import draw_demo
+from phytolab.data.demo import draw_demo, draw_leaf
+from phytolab.data.target import Amount, Grade, Label, Tags, Targets
 from phytolab.runs import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -49,6 +52,33 @@ TINY_FIT = (
 class Result:
     code: int
     output: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`table` is the label table as text, with each target's truth column too."""
+
+    root: Path
+    table: pd.DataFrame
+    targets = Targets(
+        (
+            Label(("mosaic", "none", "powdery_mildew"), "stress"),
+            Grade(("none", "low", "high"), "severity"),
+            Amount((), "percent"),
+            Tags(("mosaic", "powdery_mildew"), "tags"),
+        )
+    )
+
+    def keys(self, *kinds):
+        """The overrides that read these kinds of target, or all four."""
+        roles = {
+            "label": ["data.columns.label=stress"],
+            "grade": ["data.columns.grade=severity", "data.grades=[none,low,high]"],
+            "amount": ["data.columns.amount=percent"],
+            "tags": ["data.columns.tags=[mosaic,powdery_mildew]"],
+        }
+        chosen = [key for kind in kinds or roles for key in roles[kind]]
+        return (f"data.root={self.root}", f"data.labels={self.root / 'scores.csv'}", *chosen)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -98,6 +128,38 @@ def leaves(tmp_path_factory):
     folder = tmp_path_factory.mktemp("photos") / "leaves"
     draw_demo(folder, per_class=24, size=96)
     return folder
+
+
+@pytest.fixture(scope="session")
+def trial(tmp_path_factory):
+    """120 drawn leaves from three farms, with every kind of target and some empty cells. Don't change it."""
+    root, rows = tmp_path_factory.mktemp("photos") / "trial", []
+    root.mkdir()
+    diseases = ("mosaic", "powdery_mildew")
+    for number in range(120):
+        rng = np.random.default_rng([1, number])
+        found = ((), diseases[:1], diseases[1:], diseases)[number % 4]
+        severities = {name: rng.uniform(0.5, 1) for name in found}
+        draw_leaf(severities, 96, rng).save(root / f"leaf_{number:03}.jpg", quality=90)
+        percent = 30 * sum(severities.values())
+        rows.append(
+            {
+                "image": f"leaf_{number:03}.jpg",
+                "stress": "" if number % 17 == 5 else (*found, "none")[0],
+                "severity": "" if number % 13 == 6 else ("none", "low", "high")[len(found)],
+                "percent": "" if number % 11 == 7 else f"{percent:.1f}",
+                **{name: "" if number % 19 == 8 else str(int(name in found)) for name in diseases},
+                "farm": ("north", "river", "hill")[number % 3],
+            }
+        )
+    table = pd.DataFrame(rows)
+    table.to_csv(root / "scores.csv", index=False)
+    tags = [
+        ";".join(name for name in diseases if row[name] == "1") or "healthy" if row["mosaic"] else ""
+        for row in rows
+    ]
+    truths = table[["stress", "severity", "percent"]].assign(tags=tags).add_prefix("true_")
+    return Trial(root, table.join(truths))
 
 
 @pytest.fixture(scope="session")

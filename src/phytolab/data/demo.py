@@ -1,6 +1,6 @@
 """The demo set: drawn leaves with four diseases, so that a first run needs no download."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import cv2
@@ -127,6 +127,14 @@ CLASSES: dict[str, Callable[[_Picture, float], None]] = {
     "powdery_mildew": _powdery_mildew,
     "rust": _rust,
 }
+
+
+def draw_leaf(severities: Mapping[str, float], size: int, rng: np.random.Generator) -> Image.Image:
+    """One leaf with any number of the classes, each as severe as it is given, from 0 to 1."""
+    leaf = _Picture(size, rng)
+    for name, severity in severities.items():
+        CLASSES[name](leaf, severity)
+    return leaf.photograph()
 
 
 def draw_demo(folder: Path, per_class: int, size: int = 160, seed: int = 0) -> None:
