@@ -38,7 +38,7 @@ def test_help_lists_every_verb_and_loads_no_heavy_library():
         ("model.stages=[[1,16", "cannot be read"),
         ("fold=0,1", "Add -m"),
         ("logger=null", "It is one of csv, custom, mlflow, tensorboard, wandb"),
-        ("augment=false", "It is one of colour, custom, none, standard"),
+        ("augment=false", "It is one of colour, custom, field, none, standard"),
         ("data=../..", "write data.root=../.."),
         ("model.name=resnet18", "add model=timm"),
         ("output_dir=null", "needs a folder"),

@@ -26,7 +26,8 @@ def sweep(phytolab, tiny, leaves, tmp_path_factory):
     fixed = [item for item in tiny if not item.startswith(("model.head_channels", "trainer.max_epochs"))]
     folder = home / "it's $HOME; a sweep"
     paths = f"data.root={home / 'leaves'}", f"output_dir={folder}"
-    return folder, phytolab("train", "-m", *fixed, *grid, "full_epochs=2", *paths, fails=True).output
+    result = phytolab("train", "-m", *fixed, *grid, "full_epochs=2", *paths, fails=True, charts=True)
+    return folder, result.output
 
 
 def test_the_table_pools_folds_ranks_on_validation_and_lists_failures(sweep):
