@@ -15,7 +15,7 @@ from phytolab.output import files
 from phytolab.output.wording import counted, percent
 
 FORMAT = 1
-_TEXT_COLUMNS = ("path", "label", "predicted", "group", "role", "reason", "verdict")
+_TEXT_COLUMNS = ("path", "label", "predicted", "group", "site", "role", "reason", "verdict")
 
 
 @dataclass(frozen=True)

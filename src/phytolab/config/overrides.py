@@ -11,6 +11,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from phytolab.config.keys import PATH, TEXT, means
 from phytolab.errors import UserError
 
+_HYDRAS_OWN = re.compile(r"""(range|choice|sort|shuffle|interval|int)\(.*\)|\$\{.*\}|.*['"](,.*)?""")
+
 
 def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
@@ -24,6 +26,8 @@ def for_hydra(override: str, multirun: bool = False) -> str:
         raise UserError(f"Expected KEY=VALUE, and got {override!r}.{hint}")
     if override == "output_dir=null":
         raise UserError("output_dir needs a folder. Leave it out for the default one.")
+    if key_of(override) == "fold" and value and not _HYDRAS_OWN.fullmatch(value):
+        return f"{key}={','.join(map(_fold, value.split(',') if multirun else [value]))}"
     if not means(key_of(override), PATH | TEXT) or value == "null" or not equals:
         return override
     if not value:
@@ -37,6 +41,11 @@ def for_hydra(override: str, multirun: bool = False) -> str:
     if value[0] + value[-1] == "{}":
         return override  # a whole section: data.columns={label:disease}
     return f"{key}={','.join(map(quoted, value.split(',') if multirun else [value]))}"
+
+
+def _fold(typed: str) -> str:
+    """Anything but a plain number is a site's name, such as `2024_01` or `São João`."""
+    return typed if re.fullmatch(r"0|-?[1-9][0-9]*|none|null", typed) else quoted(typed)
 
 
 def _exists(typed: str) -> bool:

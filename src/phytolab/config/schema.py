@@ -113,7 +113,7 @@ class Settings(Record):
     data: DataSettings
     preprocess: FilterSettings
     protocol: Protocol
-    fold: int | None
+    fold: int | str | None
     split: SplitSettings
     model: Annotated[Architecture, BeforeValidator(stored_architecture)]
     seed: int = Field(ge=0, le=MAX_SEED)

@@ -47,7 +47,7 @@ def run_sweep(verb: str, command: Command) -> None:
     if root := command.value("data.root"):
         require_outside(folder, [Path(root)], "output_dir")
         only_folds = [key for key in swept if means(key, PHOTOS | SPLIT)] == ["fold"]
-        if only_folds and not command.value("split.refold"):
+        if only_folds and not command.value("split.refold") and command.value("protocol") != "sites":
             _require_folds(command.value("data"))
     terminal.say(f"Working in {folder}")  # a process that is killed cannot say where to carry on
     with _resumable(folder):

@@ -20,6 +20,7 @@ from phytolab.data.demo import draw_demo
 from phytolab.data.index.source import Source
 from phytolab.data.photo_set import PhotoSet, load_photos
 from phytolab.data.splitting.parts import Parts
+from phytolab.data.splitting.splits import numbered
 from phytolab.errors import Outdated, UserError
 from phytolab.fusion.settings import FusionSettings
 from phytolab.jobs.earlier_split import split_like
@@ -106,7 +107,7 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
 def _split(settings: Settings, earlier: Sequence[Run]) -> Parts:
     plan, photos = settings.plan, _load(settings)
     with with_notes(photos):
-        return Parts(photos, split_like(earlier, photos, plan), plan)
+        return Parts(photos, split_like(earlier, photos, plan), numbered(photos.table, plan))
 
 
 @contextmanager
@@ -126,7 +127,8 @@ def _split_of(base: Run, settings: Settings) -> Parts:
             f"The photos or labels in {photos.root} are not those that {base.folder} was trained on."
         )
     stored = base.split.reindex(columns=["path", "group", "role", "reason"]).assign(copy=0)
-    return Parts(photos, pd.merge(photos.table.drop(columns="group"), stored, on="path"), settings.plan)
+    plan = numbered(photos.table, settings.plan)
+    return Parts(photos, pd.merge(photos.table.drop(columns="group"), stored, on="path"), plan)
 
 
 def _load(settings: Settings) -> PhotoSet:

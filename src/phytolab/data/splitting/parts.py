@@ -1,5 +1,6 @@
 """A photo set with its split: what `train` and `fuse` learn from and are scored on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from phytolab.data.index.listing import Part
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.splitting.relatives import flattered
-from phytolab.data.splitting.splits import DROPPED, SplitPlan, protocol_of
+from phytolab.data.splitting.splits import DROPPED, SplitPlan, protocol_of, sites_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,24 @@ class Parts:
     def protocol(self) -> str:
         """The plan's, or "given" where the user's own split or folds took its place."""
         return protocol_of(self.photos.table, self.plan)
+
+    @property
+    def turns(self) -> Sequence["Parts"]:
+        """A split for each model that is scored."""
+        return [self]
+
+    def with_site(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Any table of these photos, with a `site` after its `group` if sites are held out."""
+        photos = self.photos.table
+        if (sites := sites_of(photos, self.plan)) is None:
+            return table
+        table = table.copy()
+        table.insert(
+            list(table).index("group") + 1,
+            "site",
+            table["path"].map(sites.set_axis(photos["path"])).to_numpy(),
+        )
+        return table
 
     @property
     def validates_on_held_out(self) -> bool:
@@ -50,7 +69,7 @@ class Parts:
     def record(self) -> pd.DataFrame:
         """What split.csv holds."""
         extra = ["copy"] * self.validates_on_held_out + ["reason"] * bool(self.dropped)
-        return self.table[["path", "label", "group", "role", *extra]]
+        return self.with_site(self.table[["path", "label", "group", "role", *extra]])
 
     def part(self, role: Part) -> pd.DataFrame:
         stands_in = self.validates_on_held_out and role == "val"

@@ -1,7 +1,7 @@
 """The protocols: give every photo its role (train, val, test or dropped) in one run."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -9,10 +9,11 @@ import pandas as pd
 
 from phytolab.data.index.listing import some
 from phytolab.data.splitting.relatives import relatives_of
+from phytolab.data.splitting.sites import in_order, require_sites, site_number, with_sites
 from phytolab.data.splitting.stratify import Labelled, cut_share, deal_folds
 from phytolab.errors import UserError, did_you_mean
 
-Protocol = Literal["grouped", "random", "paper"]
+Protocol = Literal["grouped", "random", "paper", "sites"]
 PROTOCOLS = get_args(Protocol)
 DROPPED = "dropped"  # the role of a photo that would give a scored one away
 FIXED_SPLIT = (
@@ -24,7 +25,7 @@ FIXED_SPLIT = (
 @dataclass(frozen=True)
 class SplitPlan:
     protocol: Protocol
-    fold: int | None  # None holds nothing out
+    fold: int | str | None  # None holds nothing out, and text is the name of a site
     folds: int
     validation: float  # the share of the photos not held out that picks the model
     seed: int
@@ -36,7 +37,11 @@ class SplitPlan:
     @property
     def drops_relatives(self) -> bool:
         """`random` and `paper` exist to show what relatives do to a score, so they keep them."""
-        return self.protocol == "grouped" and not self.keep_copies
+        return self.keeps_groups and not self.keep_copies
+
+    @property
+    def keeps_groups(self) -> bool:
+        return self.protocol in ("grouped", "sites")
 
     def __post_init__(self) -> None:
         if self.protocol not in PROTOCOLS:
@@ -49,8 +54,8 @@ class SplitPlan:
         ):
             if type(value) is not int or value < least:
                 raise UserError(f"split.{key} is a whole number of at least {least}, not {value!r}.")
-        if self.fold is not None and (type(self.fold) is not int or self.fold < 0):
-            raise UserError(f"fold is a whole number from 0, or none for the final model, not {self.fold!r}.")
+        if not isinstance(self.fold, str | None) and (type(self.fold) is not int or self.fold < 0):
+            raise _no_fold(self.fold)
         if not isinstance(self.validation, float) or not 0 < self.validation <= 0.5:
             raise UserError(f"split.validation is a share above 0 and at most 0.5, not {self.validation!r}.")
         if self.protocol == "paper" and self.fold is None:
@@ -60,18 +65,61 @@ class SplitPlan:
 
 
 def protocol_of(table: pd.DataFrame, plan: SplitPlan) -> str:
-    """The protocol that `split` follows: `given` where the photos bring their own split or folds."""
-    return "given" if not plan.refold and ("split" in table or "fold" in table) else plan.protocol
+    """The protocol that `split` follows: `given` where the photos bring their own split or folds.
+
+    Sites take the place of both, and folds that have names are sites.
+    """
+    if plan.protocol == "sites" or plan.refold or not ("split" in table or "fold" in table):
+        return plan.protocol
+    return "sites" if plan.protocol == "grouped" and _has_named_folds(table) else "given"
+
+
+def sites_of(table: pd.DataFrame, plan: SplitPlan) -> pd.Series | None:
+    """Each photo's site, if sites are what is held out."""
+    if protocol_of(table, plan) != "sites":
+        return None
+    if "site" in table and plan.protocol == "sites":
+        return table["site"].fillna("")
+    return table["fold"] if _has_named_folds(table) else None
+
+
+def _has_named_folds(table: pd.DataFrame) -> bool:
+    return "fold" in table and not pd.api.types.is_numeric_dtype(table["fold"])
+
+
+def numbered(table: pd.DataFrame, plan: SplitPlan) -> SplitPlan:
+    """The plan with a number for its fold, which is what a run records."""
+    if protocol_of(table, plan) == "sites" and plan.fold is not None:
+        return replace(plan, fold=site_number(require_sites(table, sites_of(table, plan)), plan.fold))
+    if isinstance(plan.fold, str):
+        raise _no_fold(plan.fold)
+    return plan
+
+
+def _no_fold(fold: object) -> UserError:
+    return UserError(
+        f"fold is a whole number from 0, or none for the final model, not {fold!r}. "
+        "Under protocol=sites it may be a site's name."
+    )
 
 
 def held_out_as_given(table: pd.DataFrame, plan: SplitPlan | None) -> pd.Series:
-    """The photos that the set's own split or folds hold out. Without a plan, only a split says so."""
+    """The photos that the set's own split, folds or sites hold out. Without a plan, only a split says so."""
+    if plan and protocol_of(table, plan) == "sites":
+        return plan.every_fold | _of_held_out_site(table, plan)
     if plan is None or (plan.fold is not None and not plan.refold):
         if "split" in table:
             return table["split"] == "test"
         if plan and "fold" in table:
-            return plan.every_fold | (table["fold"] == _given_fold(sorted(set(table["fold"])), plan.fold))
+            return plan.every_fold | (table["fold"] == _given_fold(table, plan))
     return pd.Series(False, table.index)
+
+
+def _of_held_out_site(table: pd.DataFrame, plan: SplitPlan) -> pd.Series:
+    if plan.fold is None:
+        return pd.Series(False, table.index)
+    sites = require_sites(table, sites_of(table, plan))
+    return sites == in_order(sites)[site_number(sites, plan.fold)]
 
 
 def split(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
@@ -97,7 +145,15 @@ def hold_out(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
         )
     if plan.protocol == "paper":
         table = _enlarged(table, plan.copies)
-    table["role"] = (_given_roles if protocol_of(table, plan) == "given" else _dealt_roles)(table, plan)
+    if (sites := sites_of(table, plan)) is not None:
+        table = with_sites(table, sites)
+    roles = {"given": _given_roles, "sites": _site_roles}.get(protocol_of(table, plan), _dealt_roles)
+    return with_roles(table, roles(table, numbered(table, plan)), plan)
+
+
+def with_roles(table: pd.DataFrame, roles: Iterable[str], plan: SplitPlan) -> pd.DataFrame:
+    """These roles in place of any earlier ones, less the relatives of the held-out photos."""
+    table = table.assign(reason="", role=list(roles))
     _drop_relatives(table, "test", plan)
     return table
 
@@ -108,7 +164,10 @@ def _drop_relatives(table: pd.DataFrame, scored: str, plan: SplitPlan) -> None:
         reasons = relatives_of(table[table["role"] == scored], table[table["role"].isin(earlier)], called)
         table.loc[reasons.index, "role"] = DROPPED
         table.loc[reasons.index, "reason"] = reasons
-    _require_every_class_in_training(table, plan)
+    if protocol_of(table, plan) == "sites":  # a class that only the held-out site has is scored as missed
+        _require_training(table)
+    else:
+        _require_every_class_in_training(table, plan)
 
 
 def _enlarged(table: pd.DataFrame, copies: int) -> pd.DataFrame:
@@ -118,12 +177,16 @@ def _enlarged(table: pd.DataFrame, copies: int) -> pd.DataFrame:
 
 def labelled(table: pd.DataFrame, plan: SplitPlan) -> Labelled:
     """Number classes and groups by their first photo, so that what they are called changes nothing."""
-    groups = table["group"].factorize()[0] if plan.protocol == "grouped" else np.arange(len(table))
+    groups = table["group"].factorize()[0] if plan.keeps_groups else np.arange(len(table))
     return Labelled(table["label"].factorize()[0], groups)
 
 
+def _site_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
+    return ["test" if held_out else "train" for held_out in _of_held_out_site(table, plan)]
+
+
 def _dealt_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
-    if plan.fold is None:
+    if not isinstance(plan.fold, int):
         return ["train"] * len(table)
     if plan.fold >= plan.folds:
         raise UserError(
@@ -152,8 +215,9 @@ def _given_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
     return list(table["split"])
 
 
-def _given_fold(folds: list[int], fold: int | None) -> int | None:
+def _given_fold(table: pd.DataFrame, plan: SplitPlan) -> int | str | None:
     """Where the table has no fold 0, that is its last one: 0 to 4 and 1 to 5 then both cover five folds."""
+    folds, fold = sorted(set(table["fold"])), plan.fold
     if fold is None or fold in folds:
         return fold
     if fold == 0:
@@ -165,13 +229,39 @@ def _given_fold(folds: list[int], fold: int | None) -> int | None:
 
 
 def _validation_rows(training: pd.DataFrame, plan: SplitPlan) -> pd.Index:
-    rows = training.index[cut_share(labelled(training, plan), plan.validation, plan.seed)]
+    rows = _share_of(training, plan)
+    if protocol_of(training, plan) == "sites" and "site" in training:
+        rows = _sparing_sites(training, plan, otherwise=rows)
     if rows.empty:
         raise UserError(
             "Nothing is left to validate on: no group of related photos can be spared without taking a class "
             f"out of training. Add photos of other plants to {some(_quoted(training['label']))}."
         )
     return rows
+
+
+def _share_of(table: pd.DataFrame, plan: SplitPlan) -> pd.Index:
+    return table.index[cut_share(labelled(table, plan), plan.validation, plan.seed)]
+
+
+def _sparing_sites(training: pd.DataFrame, plan: SplitPlan, otherwise: pd.Index) -> pd.Index:
+    """Every site keeps a group to train on, unless no validation part could be cut then."""
+    sites, groups = training["site"], training["group"]
+    spare = training[~groups.isin(groups[groups.groupby(sites).transform("nunique") == 1])]
+    taken = pd.Series(training.index.isin(_share_of(spare, plan) if len(spare) else []), training.index)
+    spent = taken.groupby(sites).transform("all")
+    taken &= ~groups.isin(groups[spent].groupby(sites[spent]).first())
+    return training.index[taken] if taken.any() else otherwise
+
+
+def _require_training(table: pd.DataFrame) -> None:
+    if not (table["role"] == "train").any():
+        dropped = table[table["role"] == DROPPED]
+        raise UserError(
+            f"Every photo of the other sites is related to one that is scored: {dropped['path'].iloc[0]} is "
+            f"{dropped['reason'].iloc[0]}.\nAdd photos of other plants, or give groups that lie within a "
+            "site. split.keep_copies=true gives an optimistic score."
+        )
 
 
 def _require_enough_groups(table: pd.DataFrame, plan: SplitPlan) -> None:
