@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from phytolab import cli
 from phytolab.data.demo import draw_demo, draw_leaf
 from phytolab.data.target import Amount, Grade, Label, Tags, Targets
+from phytolab.evaluation.calibration import softmax
 from phytolab.runs import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -206,3 +207,48 @@ def browser():
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture(scope="session")
+def all_kinds() -> Targets:
+    return Targets(
+        (
+            Label(("miner", "phoma", "rust"), "stress", {"miner": "Leaf miner"}),
+            Grade(("0", "1", "2", "3"), "severity", {"0": "none", "1": "low"}),
+            Amount((), "area"),
+            Tags(("scab", "rot", "mildew"), "tags", {"rot": "Black <rot> & co"}),
+        )
+    )
+
+
+@pytest.fixture(scope="session")
+def answered(all_kinds):
+    """Makes a predictions table for all kinds, in groups of three, with a tenth of each truth unknown."""
+    stress, severity, _, tags = all_kinds
+
+    def make(photos: int, seed: int = 0, noise: float = 1.0) -> pd.DataFrame:
+        truths, random, rows = np.random.default_rng(0), np.random.default_rng(seed + 1), np.arange(photos)
+        table = {"path": [f"{row}.jpg" for row in rows], "label": "leaf", "group": (rows // 3).astype(str)}
+        table |= {"fold": 0, "verdict": random.choice(["confident", "unsure"], photos)}
+        for target in stress, severity:
+            names, places = np.array(target.classes, object), np.arange(len(target.classes))
+            truth = truths.choice(places, photos)
+            chances = softmax(-np.abs(random.normal(truth, 0.5 * noise)[:, None] - places), 0.4)
+            table[target.truth_column] = names[truth]
+            table[target.column("predicted")] = names[chances.argmax(axis=1)]
+            table[target.column("confidence")] = chances.max(axis=1)
+            table |= dict(zip(target.probability_columns, chances.T, strict=True))
+        guess = random.normal(0.9 * (area := truths.gamma(3, 6, photos).round(1)), 4 * noise)
+        table |= {"true_area": area.astype(str), "predicted_area": guess}
+        table |= {"low_area": guess - 7, "high_area": guess + 7}
+        present = truths.random((photos, 3)) < (0.5, 0.3, 0.2)
+        table["true_tags"] = [";".join(np.array(tags.classes)[row]) or "healthy" for row in present]
+        for tag, chance in zip(
+            tags.classes, tags.expect(random.normal(4 * present - 2, 1.5 * noise)).T, strict=True
+        ):
+            table |= {f"predicted_{tag}": (chance > 0.4).astype(int), f"p_{tag}": chance.round(2)}
+        for target in all_kinds:
+            table[target.truth_column] = np.where(truths.random(photos) < 0.1, "", table[target.truth_column])
+        return pd.DataFrame(table)
+
+    return make

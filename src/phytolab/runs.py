@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 from phytolab.data.splitting.relatives import flattered
+from phytolab.data.target import Label, Targets
 from phytolab.errors import UserError
 from phytolab.output import files
 from phytolab.output.wording import counted, percent
@@ -125,15 +126,36 @@ class Run:
         if not path.is_file():
             return None
         try:
-            text = dict.fromkeys(_TEXT_COLUMNS, files.from_cell)
+            text = dict.fromkeys(_text_columns(pd.read_csv(path, nrows=0).columns), files.from_cell)
             return pd.read_csv(path, converters=text, keep_default_na=False, na_values={"fold": [""]})
         except ValueError as error:
             raise UserError(f"The run {self.folder} has no readable {name}: {error}") from error
 
 
+def _text_columns(header: pd.Index) -> list[str]:
+    """A truth is text, and so is a predicted class, even where it looks like a number."""
+    truths = [name for name in header if name.startswith("true_")]
+    sure = [name.removeprefix("confidence_") for name in header if name.startswith("confidence_")]
+    return [*_TEXT_COLUMNS, *truths, *(f"predicted_{name}" for name in sure)]
+
+
 def holds_out(metrics: Mapping[str, Any]) -> bool:
     """False for a final model."""
-    return "accuracy" in metrics
+    return "accuracy" in metrics or "score" in metrics
+
+
+def target_facts(targets: Targets) -> dict[str, Any]:
+    """The keys of metrics.json that say what was asked, which `targets_of` reads."""
+    if not targets.is_one_label:
+        return {"targets": {record["name"]: record for record in targets.records()}}
+    (label,) = targets.records()
+    return {key: label[key] for key in ("classes", "display_names") if label[key]}
+
+
+def targets_of(metrics: Mapping[str, Any]) -> Targets:
+    if "targets" in metrics:
+        return Targets.read(metrics["targets"].values())
+    return Targets((Label(tuple(metrics["classes"]), "", metrics.get("display_names", {})),))
 
 
 def reported_scores(metrics: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -7,14 +7,20 @@ from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 from statsmodels.stats.multitest import multipletests
 
+from phytolab.data.target import Targets
 from phytolab.evaluation.calibration import softmax
-from phytolab.evaluation.statistics import (
-    accuracy_interval,
-    difference_on_one_split,
-    holm,
-    over_folds,
-    score_intervals,
-)
+from phytolab.evaluation.resampling import accuracy_interval
+from phytolab.evaluation.scorecard import Scorecard
+from phytolab.evaluation.statistics import difference_on_one_split, holm, over_folds
+
+
+def score_intervals(labels, probabilities, groups):
+    """Of the overall scores, and of each class's F1."""
+    classes = np.array(list("abcdefghij"))[: probabilities.shape[1]]
+    table = {"label": classes[labels], "predicted": classes[probabilities.argmax(axis=1)], "group": groups}
+    table |= {f"p_{name}": column for name, column in zip(classes, probabilities.T, strict=True)}
+    (label,) = Scorecard.from_table(table, Targets.one_label(classes)).each
+    return label.intervals, [each["f1"] for each in label.class_intervals]
 
 
 def test_the_corrected_t_test_is_the_paired_t_test_with_a_wider_variance():

@@ -1,32 +1,65 @@
 """Which figure leads, and what must be said beside it: alike in the terminal, the pages and the card."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from phytolab.data.index.listing import some
+from phytolab.data.target import Targets
+from phytolab.evaluation.figures import FIGURES, NOUNS
 from phytolab.output.wording import counted, percent
 
-Measure = Literal["accuracy", "balanced_accuracy"]
-MEASURES: tuple[Measure, ...] = get_args(Measure)
+# Keys of metrics.json. One label has the first two, and any other targets have the last.
+Measure = Literal["accuracy", "balanced_accuracy", "score"]
+MEASURES: tuple[Measure, ...] = ("accuracy", "balanced_accuracy")
 NEAR = 0.1
 
 
 def leading_measure(scores: Mapping[str, Any]) -> Measure:
     """Balanced accuracy where the largest class alone comes near the accuracy, or small classes lag far."""
+    if "score" in scores:
+        return "score"
     accuracy = scores["accuracy"]
     hollow = accuracy - scores["baseline_accuracy"] <= NEAR or accuracy - scores["balanced_accuracy"] > NEAR
     return "balanced_accuracy" if hollow and scores["classes_present"] > 1 else "accuracy"
 
 
-def measure_name(measure: Measure) -> str:
-    return measure.replace("_", " ")
+def measure_name(measure: Measure, targets: Targets | None = None) -> str:
+    """A run's score goes by the name of its one target's leading figure, if it has no others."""
+    if measure != "score":
+        return measure.replace("_", " ")
+    return (
+        FIGURES[targets.each[0].kind][0].in_sentence if targets and len(targets.each) == 1 else "mean score"
+    )
 
 
 def headline(scores: Mapping[str, Any], where: str = "") -> str:
     """A sentence or two. `where` follows the leading figure, as in "on 90 held-out photos"."""
+    if "targets" in scores:
+        return _of_targets(scores, where)
     measure = leading_measure(scores)
     lead = f"{measure_name(measure).capitalize()} {percent(scores[measure])} {where}".rstrip()
     return f"{lead}." if measure == "accuracy" else f"{lead}. {against_baseline(scores)}"
+
+
+def _of_targets(scores: Mapping[str, Any], where: str) -> str:
+    each = "; ".join(f"{name}: {in_brief(own)}" for name, own in scores["targets"].items())
+    if len(scores["targets"]) == 1:
+        return f"{each} {where}".rstrip() + "."
+    return f"Mean score {percent(scores['score'])} {where}".rstrip() + f". For {each}."
+
+
+def in_brief(scores: Mapping[str, Any]) -> str:
+    """One target's first two figures."""
+    if not scores["photos"]:
+        return "no known truth"
+    return ", ".join(
+        f"{each.in_sentence} {each.text(scores[each.key])}" for each in FIGURES[scores["kind"]][:2]
+    )
+
+
+def shown_name(scores: Mapping[str, Any], name: str) -> str:
+    """A class's display name, where these scores carry one."""
+    return scores.get("display_names", {}).get(name, name)
 
 
 def against_baseline(scores: Mapping[str, Any]) -> str:
@@ -39,12 +72,16 @@ def against_baseline(scores: Mapping[str, Any]) -> str:
 def caveats(scores: Mapping[str, Any]) -> list[str]:
     """Sentences that name the classes with no photo among those scored, or with only one."""
     absent, lone = (
-        [repr(name) for name, figures in scores["per_class"].items() if figures["support"] == photos]
+        [
+            repr(shown_name(scores, name))
+            for name, row in scores.get("per_class", {}).items()
+            if row["support"] == photos
+        ]
         for photos in (0, 1)
     )
     sentences = []
     if absent:
-        present = counted(scores["classes_present"], "class", "classes")
+        present = counted(scores["classes_present"], *NOUNS[scores.get("kind", "label")])
         sentences.append(f"Macro averages are over the {present} present: no photo is of {some(absent)}.")
     if lone:
         sentences.append(f"Scored on only one photo, so that recall is all or nothing: {some(lone)}.")

@@ -32,14 +32,14 @@ def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str])
     }
     per_class = {
         name: {
-            **{rate: _plain(values[index]) for rate, values in rates.items()},
-            "auroc": _plain(aurocs[index]),
+            **{rate: plain(values[index]) for rate, values in rates.items()},
+            "auroc": plain(aurocs[index]),
             "support": int(support[index]),
         }
         for index, name in enumerate(classes)
     }
     return {
-        **{name: _plain(value) for name, value in overall.items()},
+        **{name: plain(value) for name, value in overall.items()},
         "photos": len(labels),
         "classes_present": int(np.count_nonzero(support)),
         "per_class": per_class,
@@ -86,11 +86,14 @@ def share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(ordered))
 
 
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+
+
 def reliability(labels: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Mean confidence, accuracy and photo count of each occupied, equally wide bin of confidence."""
     confidence = probabilities.max(axis=1)
-    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    _, bins, photos = np.unique(bins, return_inverse=True, return_counts=True)
+    _, bins, photos = np.unique(confidence_bins(confidence), return_inverse=True, return_counts=True)
     right = probabilities.argmax(axis=1) == labels
     return np.bincount(bins, confidence) / photos, np.bincount(bins, right) / photos, photos
 
@@ -101,5 +104,5 @@ def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float:
     return float(np.average(np.abs(confidence - accuracy), weights=photos))
 
 
-def _plain(value: Any) -> float | None:
+def plain(value: Any) -> float | None:
     return float(value) if np.isfinite(value) else None

@@ -8,9 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from phytolab.data.target import Targets
 from phytolab.evaluation.headline import against_baseline, caveats, leading_measure
 from phytolab.evaluation.metrics import score
-from phytolab.evaluation.statistics import Interval, score_intervals
+from phytolab.evaluation.resampling import Interval
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.verdicts import tally
 
 SCORE_NAMES = {
@@ -90,7 +92,11 @@ class Predictions:
     @cached_property
     def intervals(self) -> tuple[dict[str, Interval | None], list[Interval | None]]:
         """Of the overall scores, and of each class's F1."""
-        return score_intervals(self.labels, self.probabilities, self.groups)
+        names = np.array(self.classes, object)
+        table = {"label": names[self.labels], "predicted": names[self.predicted], "group": self.groups}
+        table |= {f"p_{name}": p for name, p in zip(self.classes, self.probabilities.T, strict=True)}
+        (own,) = Scorecard.from_table(table, Targets.one_label(self.classes)).each
+        return own.intervals, [each["f1"] for each in own.class_intervals]
 
     def most_confused(self, most: int = 5) -> list[tuple[str, str, int]]:
         """Label, prediction and count of the commonest mistakes."""

@@ -11,13 +11,13 @@ from phytolab.data.grouping.fingerprints import fingerprints_of
 from phytolab.data.splitting.parts import Parts
 from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
 from phytolab.evaluation.answers import Answers, calibrated, distance_sample, tabulated
-from phytolab.evaluation.predictions import Predictions
 from phytolab.evaluation.robustness import under_changes
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.verdicts import fit_distance
 from phytolab.models.checkpoint import Model, save_model
 from phytolab.models.cost import multiply_adds
 from phytolab.models.network import count_parameters
-from phytolab.runs import Run
+from phytolab.runs import Run, target_facts
 
 # The logits and embeddings of these variants of photos.
 Outputs = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
@@ -66,18 +66,18 @@ def write_scores(
     details: Mapping[str, Any],
 ) -> None:
     """Both tables are `tabulated` answers. `details` join the metrics, and take the place of any."""
-    classes = model.description.classes
+    targets = model.description.targets
 
     def record(name: str, table: pd.DataFrame) -> dict[str, Any]:
         as_they_are = table[is_unchanged(table)].drop(columns="change")
         run.write_table(name, as_they_are)
-        return Predictions.from_table(as_they_are, classes).scores
+        return Scorecard.from_table(as_they_are, targets).metrics
 
     scores = {} if held_out is None else record("predictions", held_out)
     facts = {
         "parameters": count_parameters(model.network),
         "multiply_adds": multiply_adds(model.network, model.description.preprocess.size),
-        "classes": list(classes),
+        **({} if "targets" in scores else target_facts(targets)),
         "protocol": parts.protocol,
         "optimistic": parts.optimistic,
         "leaked": parts.leaked,
@@ -85,7 +85,7 @@ def write_scores(
         "fold": parts.plan.fold,
         "temperature": model.description.temperature,
         "validation": record("validation", validation),
-        "changes": under_changes(validation if held_out is None else held_out),
+        "changes": under_changes(validation if held_out is None else held_out, targets),
         "groups_given": parts.photos.groups_given,
         "skipped": parts.photos.skipped,
         "notes": list(parts.photos.notes),

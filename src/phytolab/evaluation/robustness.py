@@ -5,24 +5,38 @@ from typing import Any
 import pandas as pd
 
 from phytolab.data.changes import CHANGES
+from phytolab.data.target import Targets
 from phytolab.data.variants import is_unchanged
+from phytolab.evaluation.metrics import plain
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.models.verdicts import CONFIDENT, UNFAMILIAR
 
 
-def under_changes(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """Each change reaches only some photos, so `unchanged_accuracy` is that of the same ones as they were."""
-    table = table.assign(right=table["predicted"] == table["label"])
-    before = table[is_unchanged(table)].groupby("path")["right"].first()
+def under_changes(table: pd.DataFrame, targets: Targets) -> dict[str, dict[str, Any]]:
+    """Each change reaches only some photos, so an `unchanged_` figure is of the same ones as they were."""
+    before = table[is_unchanged(table)].drop_duplicates("path").set_index("path")
     scores = {}
     for change in CHANGES:
         if len(rows := table[table["change"] == change]):
-            confident = rows["right"][rows["verdict"] == CONFIDENT]
+            changed, unchanged = (
+                Scorecard.from_table(each, targets) for each in (rows, before.loc[rows["path"]])
+            )
+            confident = changed.right[rows["verdict"] == CONFIDENT]
             scores[change] = {
                 "photos": len(rows),
-                "accuracy": float(rows["right"].mean()),
-                "unchanged_accuracy": float(before[rows["path"]].mean()),
+                **_compared(changed, unchanged),
                 "unfamiliar": float((rows["verdict"] == UNFAMILIAR).mean()),
                 "confident": len(confident) / len(rows),
                 "confident_accuracy": float(confident.mean()) if len(confident) else None,
             }
     return scores
+
+
+def _compared(changed: Scorecard, unchanged: Scorecard) -> dict[str, Any]:
+    if changed.targets.is_one_label:
+        return {"accuracy": float(changed.right.mean()), "unchanged_accuracy": float(unchanged.right.mean())}
+    targets = {
+        after.target.name: {"score": plain(after.leading), "unchanged_score": plain(before.leading)}
+        for after, before in zip(changed.each, unchanged.each, strict=True)
+    }
+    return {"score": plain(changed.score), "unchanged_score": plain(unchanged.score), "targets": targets}

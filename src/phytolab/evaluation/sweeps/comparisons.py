@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from phytolab.evaluation.headline import Measure, measure_name
-from phytolab.evaluation.statistics import ALPHA, Estimate, difference_on_one_split, holm
+from phytolab.evaluation.resampling import ALPHA
+from phytolab.evaluation.statistics import Estimate, difference_on_one_split, holm
 from phytolab.evaluation.sweeps.configurations import Configuration
 
 NOISE, BETTER, WORSE, UNCONFIRMED = "within the noise", "better", "worse", "unconfirmed"

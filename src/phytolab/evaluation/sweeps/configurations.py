@@ -13,13 +13,8 @@ import pandas as pd
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import MEASURES, Measure
 from phytolab.evaluation.predictions import Predictions
-from phytolab.evaluation.statistics import (
-    Estimate,
-    Interval,
-    accuracy_interval,
-    balanced_interval,
-    over_folds,
-)
+from phytolab.evaluation.resampling import Interval, accuracy_interval, balanced_interval
+from phytolab.evaluation.statistics import Estimate, over_folds
 from phytolab.models.names import network_name
 from phytolab.runs import Run, holds_out
 
