@@ -8,7 +8,19 @@ data:
   root: null
   labels: null
   label_from: auto
-  columns: {path: null, label: null, group: null, fold: null, split: null}
+  columns:
+    path: null
+    label: null
+    grade: null
+    amount: null
+    tags: null
+    site: null
+    group: null
+    fold: null
+    split: null
+  grades: null
+  classes: null
+  display_names: null
   size: ${model.recipe.size}
 
 model:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from phytolab.data.index.source import LabelFrom, Source
+from phytolab.data.index.source import Headers, LabelFrom, Source
 from phytolab.errors import UserError
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Place = str | os.PathLike[str]
 Tables = Place | Sequence[Place] | None
+Grades = str | Sequence[str] | None
+Classes = str | Mapping[str, str | None] | None
 
 
 def fit(
@@ -59,13 +61,15 @@ def audit(
     *,
     out: Place,
     labels: Tables = (),
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, Headers] | None = None,
     label_from: LabelFrom = "auto",
+    grades: Grades = None,
+    classes: Classes = None,
 ) -> Path:
     """Look for copies, leaks and shortcuts in a set of photos. Returns the page."""
     from phytolab.reports.audit import audit
 
-    return audit(_source(photos, labels, columns, label_from), Path(out))
+    return audit(_source(photos, labels, columns, label_from, grades, classes), Path(out))
 
 
 def report(
@@ -114,13 +118,15 @@ def evaluate(
     *,
     out: Place,
     labels: Tables = (),
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, Headers] | None = None,
     label_from: LabelFrom = "auto",
+    grades: Grades = None,
+    classes: Classes = None,
 ) -> dict[str, Any]:
     """Score a model on other labelled photos. Returns what it writes to metrics.json."""
     from phytolab.deploy.evaluate import evaluate
 
-    return evaluate(Path(model), _source(photos, labels, columns, label_from), Path(out))
+    return evaluate(Path(model), _source(photos, labels, columns, label_from, grades, classes), Path(out))
 
 
 def _launch(
@@ -148,10 +154,15 @@ def _launch(
 
 
 def _source(
-    photos: Place, labels: Tables, columns: Mapping[str, str] | None, label_from: LabelFrom
+    photos: Place,
+    labels: Tables,
+    columns: Mapping[str, Headers] | None,
+    label_from: LabelFrom,
+    grades: Grades,
+    classes: Classes,
 ) -> Source:
     data = {"root": photos, "labels": labels, "columns": columns, "label_from": label_from}
-    return Source.of(data, flags=True)
+    return Source.of(data | {"grades": grades, "classes": classes}, flags=True)
 
 
 def _path(place: Place | None) -> Path | None:

@@ -12,6 +12,7 @@ from cyclopts import App, Parameter
 
 from phytolab import api
 from phytolab.data.index.source import LabelFrom
+from phytolab.data.index.typed import names_in
 from phytolab.errors import cause_of, is_foreseen
 
 app = App(
@@ -32,7 +33,15 @@ From = Annotated[
     LabelFrom, Parameter(help="Where the labels stand, if the photos can be read in more than one way.")
 ]
 Column = Annotated[
-    tuple[str, ...], Parameter(help="Settles a table's column: path=, label=, group=, fold= or split=HEADER.")
+    tuple[str, ...],
+    Parameter(
+        help="A table's column, as ROLE=HEADER. The roles are label, grade, amount and tags, which can be "
+        "repeated, and path, site, group, fold and split."
+    ),
+]
+Grades = Annotated[str | None, Parameter(help="Grades that are words, from the lowest: none,low,high.")]
+Classes = Annotated[
+    str | None, Parameter(help='Renames, merges or leaves out classes: "{old: new, junk: null}".')
 ]
 
 
@@ -96,6 +105,8 @@ def audit(
     labels: Labels = (),
     column: Column = (),
     label_from: From = "auto",
+    grades: Grades = None,
+    classes: Classes = None,
 ) -> None:
     """Look for copies, leaks and shortcuts in a set of photos.
 
@@ -106,7 +117,15 @@ def audit(
     out
         The folder for audit.html and images.csv.
     """
-    api.audit(photos, out=out, labels=labels, columns=_columns(column), label_from=label_from)
+    api.audit(
+        photos,
+        out=out,
+        labels=labels,
+        columns=_columns(column),
+        label_from=label_from,
+        grades=grades,
+        classes=classes,
+    )
 
 
 @app.command(sort_key=4)
@@ -192,6 +211,8 @@ def evaluate(
     labels: Labels = (),
     column: Column = (),
     label_from: From = "auto",
+    grades: Grades = None,
+    classes: Classes = None,
 ) -> None:
     """Score a model on other labelled photos.
 
@@ -204,7 +225,16 @@ def evaluate(
     out
         The folder for the scores and the predictions.
     """
-    api.evaluate(model, photos, out=out, labels=labels, columns=_columns(column), label_from=label_from)
+    api.evaluate(
+        model,
+        photos,
+        out=out,
+        labels=labels,
+        columns=_columns(column),
+        label_from=label_from,
+        grades=grades,
+        classes=classes,
+    )
 
 
 @app.command(sort_key=8)
@@ -255,5 +285,8 @@ def _restart_if_ascii() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
-def _columns(pairs: Sequence[str]) -> dict[str, str]:
-    return dict(pair.partition("=")[::2] for pair in pairs)
+def _columns(pairs: Sequence[str]) -> dict[str, str | list[str]]:
+    columns: dict[str, list[str]] = {}
+    for role, _, header in (pair.partition("=") for pair in pairs):
+        columns.setdefault(role, []).extend(names_in(header))
+    return {role: headers[0] if len(headers) == 1 else headers for role, headers in columns.items()}

@@ -199,7 +199,6 @@ def test_accents_match_however_they_are_composed(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("id,a,b\nTrain_0,1,0\n\nTrain_1,1,1\n", "line 4 is multi-label: it marks a, b"),
         ("id,a,b\n" + "Train_0,1,0\n" * 9 + "Train_1,0,?\n", "line 11: '\\?' under 'b' is not 0 or 1"),
         ("path,label\nTrain_0,a\nTrain_0.jpg,b\n", "lines 2 and 3 give .* the labels 'a' and 'b'"),
         ("path,label,fold\nTrain_0,a,0\nTrain_1,b,\n", "line 3: the fold is ''"),

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from phytolab.data.index import layouts, walk
+from phytolab.data.index import classes, layouts, walk
 from phytolab.data.index.listing import Entry, class_key, part_named
 from phytolab.data.index.source import Source
 from phytolab.data.index.walk import find_photos
@@ -191,7 +191,7 @@ def test_a_name_that_is_not_utf8_is_refused_by_name(tmp_path):
         index(make(tmp_path, os.fsdecode(b"mildi\xfa/1.jpg")))
 
 
-@pytest.mark.parametrize(("module", "limit"), [(walk, "MAX_PHOTOS"), (layouts, "MAX_CLASSES")])
+@pytest.mark.parametrize(("module", "limit"), [(walk, "MAX_PHOTOS"), (classes, "MAX_CLASSES")])
 def test_limits_are_refused(tmp_path, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
     assert len(index(make(tmp_path, "a/1.jpg", "b/1.jpg")).entries) == 2

@@ -176,17 +176,15 @@ def test_a_run_learns_from_file_names(phytolab, tiny, build, tmp_path):
         ("images/{part}/{n}.jpg", {"labels/{part}/{n}.txt": ("", "{k} 0.5 0.5 0.6 0.6")}, "YOLO boxes"),
         ("JPEGImages/{n}.jpg", {"Annotations/{n}.xml": ("<object>", "<bndbox>")}, "Pascal VOC"),
         ("{part}/{n}.jpg", {"{part}/_a.csv": ("file,class,xmin,ymin", "{n}.jpg,{label},1,2")}, "detection"),
-        ("{n}.jpg", {"a.csv": ("image,rust,scab", "{n}.jpg,1,1")}, "multi-label: it marks rust, scab"),
     ],
 )
-def test_boxes_and_tags_are_refused_with_the_cause(phytolab, build, pattern, others, cause):
+def test_boxes_are_refused_with_the_cause(phytolab, build, pattern, others, cause):
     root, _ = build(pattern, others)
     assert cause in phytolab("audit", root, "--out", f"{root}-audit", fails=True).output
 
 
-def test_a_list_of_labels_in_a_cell_is_a_class_only_when_asked_for(phytolab, build):
+def test_a_list_of_labels_in_a_cell_is_a_class_only_when_asked_for(build):
     root, _ = build("{n}.jpg")
     (root / "labels.csv").write_text("image,labels\n100,rust\n101,scab\n102,rust scab\n103,scab rust\n")
-    output = phytolab("audit", root, "--out", f"{root}-audit", fails=True).output
-    assert "line 4 is multi-label: it lists rust, scab" in output
+    assert [*listed(root)[0].values()] == ["rust", "scab", *["rust;scab"] * 2]
     assert [*listed(root, label_from="combinations")[0].values()] == ["rust", "scab", *["rust scab"] * 2]

@@ -24,10 +24,11 @@ from omegaconf.errors import (
 )
 
 from phytolab.config.again import UNNAMED, primary_config
-from phytolab.config.keys import KEYS, PATH, keys_that_mean
+from phytolab.config.keys import KEYS, MAPPING, PATH, keys_that_mean
 from phytolab.config.overrides import key_of, quoted
 from phytolab.config.parts import pinned
 from phytolab.config.trees import dotted_keys, value_at, with_value
+from phytolab.data.index.typed import mapping_in
 from phytolab.errors import UserError, did_you_mean
 
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}
@@ -161,6 +162,9 @@ def resolve(config: DictConfig) -> dict[str, Any]:
     for key in keys_that_mean(PATH):
         if (path := value_at(plain, key)) is not None:
             plain = with_value(plain, key, _absolute(path))
+    for key in keys_that_mean(MAPPING):
+        if (mapping := value_at(plain, key)) is not None:
+            plain = with_value(plain, key, mapping_in(mapping, key))
     if plain["data"]["root"] and plain["data"]["name"] == UNNAMED:
         plain["data"]["name"] = Path(plain["data"]["root"]).name
     return pinned(plain)

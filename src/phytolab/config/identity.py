@@ -5,6 +5,7 @@ from typing import Any
 from phytolab.config.keys import (
     FUSION,
     KEYS,
+    MAPPING,
     NO_RESULT,
     PATH,
     PHOTOS,
@@ -55,6 +56,8 @@ def _essence(value: Any, name: str = "") -> Any:
     key = declared(name)
     if key and value == key.neutral:
         return None
+    if key and MAPPING in key.meaning:
+        return value or None
     if value is None and not key and means(name, TRAINING | FUSION) and not name.endswith("._target_"):
         return "null"  # to a library it is another thing than no argument, as in `max_depth=null`
     if isinstance(value, dict):

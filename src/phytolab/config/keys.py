@@ -22,9 +22,11 @@ class Meaning(Flag):
     REPEAT = auto()  # runs that differ only in it are pooled
     PATH = auto()  # taken as typed, and stored as an absolute path
     TEXT = auto()  # never a number or a list, though with -m commas sweep over it
+    NAMES = auto()  # text that may also be a list of names, as `[a,b]`
+    MAPPING = auto()  # from names to names, as `{old: new}`, in which null says something
 
 
-PHOTOS, SPLIT, PIXELS, NETWORK, TRAINING, FUSION, NO_RESULT, REPEAT, PATH, TEXT = Meaning
+PHOTOS, SPLIT, PIXELS, NETWORK, TRAINING, FUSION, NO_RESULT, REPEAT, PATH, TEXT, NAMES, MAPPING = Meaning
 FIXED_BY_RUN = PHOTOS | SPLIT | PIXELS | NETWORK  # under `fuse run=RUN`
 
 
@@ -56,8 +58,23 @@ SHARED = (
         "Also `top_folder`, `subfolder`, `both_folders`, `file_name` or `combinations`: see "
         "[other labels](data.md#other-places-for-the-label)", neutral="auto"),
     Key("data.columns", PHOTOS | TEXT,
-        "The table's headers, where they cannot be worked out: `.path`, `.label`, `.group`, `.fold` and "
-        "`.split`"),
+        "The table's headers, where they cannot be worked out: `.path`, `.group`, `.fold`, `.split` and "
+        "those below"),
+    Key("data.columns.label", PHOTOS | TEXT | NAMES,
+        "One of several classes. Like the next three, it takes a header or a list: see "
+        "[targets](data.md#targets)"),
+    Key("data.columns.grade", PHOTOS | TEXT | NAMES, "Ordered classes, such as a severity score"),
+    Key("data.columns.amount", PHOTOS | TEXT | NAMES, "A measured number"),
+    Key("data.columns.tags", PHOTOS | TEXT | NAMES,
+        "Any number of conditions: their 0/1 columns, or one column whose cells list them"),
+    Key("data.columns.site", PHOTOS | TEXT, "The farm, season or camera, for `protocol=sites`"),
+    Key("data.grades", PHOTOS | TEXT | NAMES,
+        "Grades that are words, from the lowest: `[none,low,high]`. It also orders class folders"),
+    Key("data.classes", PHOTOS | MAPPING,
+        "[Renames, merges or leaves out](data.md#renaming-classes) classes, grades and tags: "
+        "`\"{old: new, junk: null}\"`"),
+    Key("data.display_names", PHOTOS | NO_RESULT | MAPPING,
+        "What reports and the page call them: `\"{miner: Leaf miner}\"`"),
     Key("data.size", PIXELS, "What photos are resized to: a side, or `[height,width]`, each 16 to 1,024"),
     Key("preprocess", PIXELS, "Also `median`, `clahe` or `median_clahe`"),
     Key("preprocess.median", PIXELS, "The median filter's width"),

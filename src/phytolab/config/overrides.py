@@ -8,7 +8,8 @@ from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from phytolab.config.keys import PATH, TEXT, means
+from phytolab.config.keys import MAPPING, NAMES, PATH, TEXT, declared, means
+from phytolab.data.index.typed import how_to_type, is_list, mapping_in, names_in
 from phytolab.errors import UserError
 
 _HYDRAS_OWN = re.compile(r"""(range|choice|sort|shuffle|interval|int)\(.*\)|\$\{.*\}|.*['"](,.*)?""")
@@ -28,6 +29,8 @@ def for_hydra(override: str, multirun: bool = False) -> str:
         raise UserError("output_dir needs a folder. Leave it out for the default one.")
     if key_of(override) == "fold" and value and not _HYDRAS_OWN.fullmatch(value):
         return f"{key}={','.join(map(_fold, value.split(',') if multirun else [value]))}"
+    if means(key_of(override), MAPPING) and equals and value != "null":
+        return f"{key}={_mappings(key_of(override), value, multirun)}"
     if not means(key_of(override), PATH | TEXT) or value == "null" or not equals:
         return override
     if not value:
@@ -40,7 +43,22 @@ def for_hydra(override: str, multirun: bool = False) -> str:
         return f"{key}={quoted(str(as_path(value)))}"
     if value[0] + value[-1] == "{}":
         return override  # a whole section: data.columns={label:disease}
-    return f"{key}={','.join(map(quoted, value.split(',') if multirun else [value]))}"
+    choices = re.findall(r"\[[^]]*\]|[^,]+", value) if multirun else [value]
+    return f"{key}={','.join(_names(choice, means(key_of(override), NAMES)) for choice in choices)}"
+
+
+def _names(typed: str, may_be_list: bool) -> str:
+    return f"[{','.join(map(quoted, names_in(typed)))}]" if may_be_list and is_list(typed) else quoted(typed)
+
+
+def _mappings(key: str, typed: str, multirun: bool) -> str:
+    """As text, which `resolve` reads: Hydra takes no accent in a mapping's key, nor a new key without +."""
+    if not declared(key):
+        raise UserError(f"There is no key {key}. {how_to_type('.'.join(key.split('.')[:2]))}")
+    choices = re.split(r"(?<=\}),(?=\{)", typed) if multirun else [typed]
+    for choice in choices:
+        mapping_in(choice, key)
+    return ",".join(map(quoted, choices))
 
 
 def _fold(typed: str) -> str:

@@ -46,6 +46,9 @@ class DataSettings(Record):
     labels: Path | tuple[Path, ...] | None
     label_from: LabelFrom
     columns: Columns
+    grades: str | tuple[str | int | float, ...] | None = None
+    classes: dict[str, str | None] | None = None
+    display_names: dict[str, str | None] | None = None
     size: Side | tuple[Side, Side]
 
 

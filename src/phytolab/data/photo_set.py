@@ -1,6 +1,6 @@
 """The photo table: what was indexed, what could be read, and what belongs together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
@@ -10,20 +10,23 @@ import pandas as pd
 from phytolab.data.cache import digest
 from phytolab.data.grouping.groups import find_groups
 from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import Entry
+from phytolab.data.index.listing import Entry, Listing, some
 from phytolab.data.index.source import Source
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.skipped import require_readable
 from phytolab.data.splitting.relatives import with_given_groups
 from phytolab.data.splitting.splits import SplitPlan, held_out_as_given
+from phytolab.data.splitting.stratify import strata_of
 from phytolab.data.survey import PixelCache, Survey, read_photos
-from phytolab.data.target import Targets
+from phytolab.data.target import NO_TAG, Grade, Tags, Target, Targets
+from phytolab.errors import UserError
 
 
 @dataclass(frozen=True)
 class PhotoSet:
-    """`table` has a row per readable photo: path, label, group, row, and a given fold or split.
+    """`table` has a row per readable photo: path, label, group, row, and a given site, fold or split.
 
+    Unless one label is all, it has each target's truth column and `strata`, and `label` is a caption.
     It also has a column for each field of `Groups`. `row` points into `survey` and `pixels`.
     """
 
@@ -54,10 +57,10 @@ def survey_photos(
 ) -> PhotoSet:
     """Whatever the folder holds, fit for training or not. `plan` says which given part is held out."""
     listing = index(source)
-    table = pd.DataFrame([vars(entry) for entry in listing.entries]).dropna(axis="columns", how="all")
+    table = table_of(listing)
     survey, pixels = read_photos(listing.root, list(table["path"]), preprocess)
     # Grouping looks at labels, and a held-out label must not sway anything.
-    labels = table["label"].mask(held_out_as_given(table, plan), "")
+    labels = _coarse_labels(table, listing.targets).mask(held_out_as_given(table, plan), "")
     table = table.assign(**vars(find_groups(survey, list(labels))), row=np.arange(len(table)))
     if groups_given := "group" in table:
         table = with_given_groups(table, survey.facts["taken"])
@@ -70,12 +73,12 @@ def survey_photos(
     return PhotoSet(
         root=listing.root,
         table=table[readable].reset_index(drop=True),
-        targets=Targets.one_label(sorted(set(table["label"][readable]))),
+        targets=Targets(tuple(_as_present(each, table[readable]) for each in listing.targets)),
         groups_given=groups_given,
         unreadable=tuple(compress(listing.entries, ~readable)),
         skipped=dict(zip(facts["path"][~readable], facts["problem"][~readable], strict=True)),
         notes=listing.notes,
-        fingerprint=digest([(*vars(entry).values(), content) for entry, content in contents if content]),
+        fingerprint=digest([(*_recorded(entry), content) for entry, content in contents if content]),
         survey=survey,
         prepared=pixels,
     )
@@ -87,4 +90,54 @@ def load_photos(
     """The photos to learn from, or a refusal when too many cannot be read."""
     photos = survey_photos(source, preprocess, plan)
     require_readable(photos.skipped, len(photos.survey.facts))
+    if not photos.targets.is_one_label:
+        for target in photos.targets:
+            _require_variety(target, set(photos.table[target.truth_column]) - {""})
     return photos
+
+
+def table_of(listing: Listing) -> pd.DataFrame:
+    """The photo table as far as it is known without opening a photo."""
+    table = pd.DataFrame([vars(entry) for entry in listing.entries]).dropna(axis="columns", how="all")
+    truths, targets = table.pop("truths"), listing.targets
+    if not targets.is_one_label:
+        for place, target in enumerate(targets):
+            table[target.truth_column] = [cells[place] for cells in truths]
+        table["strata"] = [strata_of(targets, cells) for cells in truths]
+    return table
+
+
+def _coarse_labels(table: pd.DataFrame, targets: Targets) -> pd.Series:
+    """One class a photo. A burst may well hold all of a rare combination, which is no reason to cut it."""
+    first = targets.each[0]
+    return table[first.truth_column].map(lambda cell: next(iter(first.names(cell)), ""))
+
+
+def _as_present(target: Target, table: pd.DataFrame) -> Target:
+    """Without the classes that no readable photo has. A grade stays if it lies between two others."""
+    names = {name for cell in set(table[target.truth_column]) for name in target.names(cell)}
+    places = [place for place, name in enumerate(target.classes) if name in names]
+    if isinstance(target, Grade) and places:
+        places = list(range(places[0], places[-1] + 1))
+    return replace(target, classes=tuple(target.classes[place] for place in places))
+
+
+def _recorded(entry: Entry) -> tuple[object, ...]:
+    """A set with one label and no site has the fingerprint that it had in earlier releases."""
+    more = (entry.site, entry.truths) if entry.site or entry.truths else ()
+    return entry.path, entry.label, entry.group, entry.fold, entry.split, *more
+
+
+def _require_variety(target: Target, cells: set[str]) -> None:
+    key = f"data.columns.{target.kind}"
+    if len(cells) < 2:
+        has = f"is {cells.pop()!r} for every photo" if cells else "is empty for every photo"
+        raise UserError(
+            f"{target.name} {has}, so there is nothing to learn of it. Add photos that differ in it, "
+            f"or leave it out of {key}."
+        )
+    if isinstance(target, Tags) and (always := set.intersection(*(set(target.names(c)) for c in cells))):
+        raise UserError(
+            f"Every photo has the tag {some(sorted(map(repr, always)))}, so it cannot be learnt. Add photos "
+            f"without it, such as {NO_TAG} plants, or leave it out of {key} or with data.classes."
+        )

@@ -58,6 +58,14 @@ class Target(ABC):
     @abstractmethod
     def _truth_of(self, cell: str) -> Sequence[float]: ...
 
+    def names(self, cell: str) -> list[str]:
+        """The classes that a cell names."""
+        return [cell] if cell else []
+
+    @staticmethod
+    def cell(names: Sequence[str]) -> str:
+        return names[0]
+
     def cumulant(self, outputs: Floats) -> Floats:
         """The log loss of each row is this, less its outputs times its truth. By default each is a logit."""
         return np.logaddexp(0, outputs).sum(axis=-1)
@@ -107,6 +115,9 @@ class Amount(Target):
     def _truth_of(self, cell: str) -> Sequence[float]:
         return [float(cell)]
 
+    def names(self, cell: str) -> list[str]:
+        return []
+
     def cumulant(self, outputs: Floats) -> Floats:
         return np.square(outputs).sum(axis=-1) / 2
 
@@ -125,6 +136,13 @@ class Tags(Target):
 
     def _truth_of(self, cell: str) -> Sequence[float]:
         return [name in cell.split(BETWEEN_TAGS) for name in self.classes]
+
+    def names(self, cell: str) -> list[str]:
+        return cell.split(BETWEEN_TAGS) if cell else []
+
+    @staticmethod
+    def cell(names: Sequence[str]) -> str:
+        return BETWEEN_TAGS.join(sorted(set(names) - {NO_TAG})) or NO_TAG
 
 
 KINDS: dict[str, type[Target]] = {each.kind: each for each in (Label, Grade, Amount, Tags)}
@@ -170,6 +188,12 @@ class Targets:
     @property
     def width(self) -> int:
         return sum(each.width for each in self)
+
+    def caption(self, cells: Sequence[str]) -> str:
+        """A photo's `label`: all that is known of it, given a cell for each target."""
+        if len(self.each) == 1:
+            return cells[0]
+        return ", ".join(f"{each.name}: {cell}" for each, cell in zip(self, cells, strict=True) if cell)
 
     @property
     def spans(self) -> list[tuple[Target, slice]]:

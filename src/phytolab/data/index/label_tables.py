@@ -1,36 +1,56 @@
-"""Read labels, and given groups, folds or a split, from the rows of label tables."""
+"""Read the targets, and given sites, groups, folds or a split, from the rows of label tables."""
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from phytolab.data.index.annotations import has_boxes
-from phytolab.data.index.listing import Entry, Listing, Part, class_key, name_parts, part_named, some, tidy
+from phytolab.data.index.listing import (
+    ONE_LABEL,
+    Entry,
+    Listing,
+    Part,
+    class_key,
+    name_parts,
+    part_named,
+    some,
+    tidy,
+)
 from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import Row, read_rows
 from phytolab.data.index.source import Columns, Source
-from phytolab.data.index.table_columns import NoLabels, Reading, mark, understand
+from phytolab.data.index.table_columns import NoLabels, Reading, typed_header, understand
 from phytolab.data.index.table_search import part_of, parts_of_tables
-from phytolab.data.index.tags import lists_among, unwrapped
+from phytolab.data.index.truths import Said, combinations, read_truths, reason_for_tags, tags_among
+from phytolab.data.target import Label, Tags, Targets
 from phytolab.errors import UserError
 
-NO_TAGS = "none"
 DROPPED = "dropped"  # a role in a run's split.csv
 
 _FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,9})(?:[.,]0+)?(?:e\+00)?", re.IGNORECASE)
-_FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+
+
+class _Found(NamedTuple):
+    """A row that names a photo, with the photos that it could mean."""
+
+    reading: Reading
+    row: Row
+    candidates: list[str]
+
+    def said(self, target: int) -> Said:
+        asked = self.reading.asked[target]
+        return Said(self.reading.table, self.row.line, asked, tuple(self.row[c] for c in asked.columns))
 
 
 class _Claim(NamedTuple):
-    """What one row says of a photo. Its entry gets its label once every table has been read."""
+    """What one row says of a photo."""
 
     reading: Reading
     line: int
-    labels: tuple[str, ...]
     entry: Entry
 
 
@@ -54,22 +74,35 @@ def read_tables(source: Source, paths: list[str], aside: Collection[str], *, fou
     readings, followed = _split_or_folds(readings, source.columns)
     _require_same_roles(readings)
 
+    rows = [
+        _Found(reading, row, candidates)
+        for reading in readings
+        for row in reading.rows
+        if (candidates := photos.find(row[reading.path]))
+    ]
+    named = {path for each in rows if _is_dropped(each.reading, each.row) for path in each.candidates}
+    rows = [each for each in rows if not _is_dropped(each.reading, each.row)]
+    if not rows:
+        raise _no_usable_row(readings[0])
+    targets, truths = _truths(source, readings[0], rows, notes)
+
     claims: list[_Claim] = []
-    named: set[str] = set()
     for reading in readings:
-        own, left_out = _claims(source, reading, photos, named)
-        claims += own
-        notes += [
-            f"Left out {what} in {reading.table.name}: {some(rows)}." for what, rows in left_out if rows
-        ]
+        own = [(each, cells) for each, cells in zip(rows, truths, strict=True) if each.reading is reading]
+        claims += _claims(source.root, reading, targets, own)
+        named.update(path for each, cells in own if not any(cells) for path in each.candidates)
+        notes += _left_out(reading, photos, targets, own)
+    named.update(claim.entry.path for claim in claims)
     if any(reading.group is not None for reading in readings):  # a photo without one is related to no other
         claims = [c._replace(entry=replace(c.entry, group=c.entry.group or c.entry.path)) for c in claims]
-    entries = _once_each(_with_one_label(claims, combine=source.label_from == "combinations"))
+    entries = _once_each(claims)
 
     names = some(dict.fromkeys(reading.table.name for reading in readings))
     if unnamed := sorted(set(paths).difference(named, aside)):
         notes.append(f"Left out photos with no row in {names}: {some(unnamed)}.")
-    return Listing(source.root, entries, (*followed, *notes, *_assumptions(readings, names, entries)))
+    return Listing(
+        source.root, entries, (*followed, *notes, *_assumptions(readings, names, entries)), targets
+    )
 
 
 def _reading(source: Source, table: Path, photos: PhotoNames, first: Reading | None) -> Reading:
@@ -81,7 +114,7 @@ def _reading(source: Source, table: Path, photos: PhotoNames, first: Reading | N
             f"{photos.example!r}. Check that the table belongs to this folder."
         )
     reading = understand(table, rows, photos, source.columns, like=first)
-    if first and _vocabulary(first).isdisjoint(_vocabulary(reading)):
+    if first and len(first.asked) == 1 and _vocabulary(first).isdisjoint(_vocabulary(reading)):
         raise NoLabels(
             f"{table} has none of the labels of {first.table}, and not its column "
             f"{some(first.label_headers)}. Give both tables the same columns."
@@ -90,7 +123,8 @@ def _reading(source: Source, table: Path, photos: PhotoNames, first: Reading | N
 
 
 def _vocabulary(reading: Reading) -> set[str]:
-    cells = {row[reading.labels[0]] for row in reading.rows if len(reading.labels) == 1}
+    [asked] = reading.asked
+    cells = {row[asked.columns[0]] for row in reading.rows if not asked.ticks}
     return set(map(class_key, cells.union(reading.label_headers))) - {""}
 
 
@@ -112,38 +146,69 @@ def _split_or_folds(readings: list[Reading], columns: Columns) -> tuple[list[Rea
     ]
 
 
-def _claims(
-    source: Source, reading: Reading, photos: PhotoNames, named: set[str]
-) -> tuple[list[_Claim], list[tuple[str, list[str]]]]:
-    """The rows that label a photo, and those left out, by cause. Adds the photos they name to `named`."""
-    dropped = [row for row in reading.rows if reading.split is not None and row[reading.split] == DROPPED]
-    dropped_lines = {row.line for row in dropped}
-    missing, blank, usable = [], [], []
-    for row in reading.rows:
-        if not (candidates := photos.find(row[reading.path])):
-            missing.append(f"{row[reading.path]!r} (line {row.line})")
-        elif row.line in dropped_lines:
-            named.update(candidates)
-        elif labels := _labels(reading, row) or _untagged(source, reading):
-            usable.append((row, candidates, labels))
-        else:
-            blank.append(f"line {row.line}")
-            named.update(candidates)
-    if not usable:
+def _is_dropped(reading: Reading, row: Row) -> bool:
+    return reading.split is not None and row[reading.split] == DROPPED
+
+
+def _truths(
+    source: Source, first: Reading, rows: list[_Found], notes: list[str]
+) -> tuple[Targets, list[tuple[str, ...]]]:
+    """The targets, and each row's text for each. All tables are read at once, as they share their words."""
+    targets, columns = [], []
+    for place, asked in enumerate(first.asked):
+        said, kind = [row.said(place) for row in rows], asked.kind
+        combine = kind is Label and source.label_from == "combinations"
+        unnamed = kind is Label and not source.columns.label
+        if unnamed and not combine and not source.grades and (reason := reason_for_tags(said)):
+            kind, columns_key = Tags, ",".join(map(typed_header, asked.headers, asked.columns))
+            notes.append(
+                f"Took the labels for tags, of which a photo has any number: {reason}. "
+                f"data.columns.tags={f'[{columns_key}]' if asked.ticks else columns_key} says so; to make "
+                "each combination a class of its own, add data.label_from=combinations"
+            )
+        headed = {name for each in {row.asked for row in said} if each.ticks for name in each.headers}
+        targets.append(kind(tags_among(sorted(headed)) if kind is Tags else (), asked.name))
+        columns.append(list(combinations(said)) if combine else read_truths(kind, said, notes))
+    if source.label_from == "combinations" and not any(isinstance(each, Label) for each in targets):
         raise UserError(
-            f"No row of {reading.table} has both a photo and a label. "
-            "Check data.columns.path and data.columns.label."
+            "data.label_from=combinations makes classes of a label, and none is named. Leave it out, "
+            "or name the column with data.columns.label."
         )
-    entry = _entry_maker(source.root, reading, [row for row, _, _ in usable])
-    claims = [
-        _Claim(reading, row.line, labels, entry(row, paths, labels[0])) for row, paths, labels in usable
-    ]
-    named.update(claim.entry.path for claim in claims)
-    return claims, [
-        ("rows with no photo", missing),
-        ("rows with no label", blank),
-        (f"rows whose role is {DROPPED}", [f"line {row.line}" for row in dropped]),
-    ]
+    one_label = len(targets) == 1 and isinstance(targets[0], Label)
+    return ONE_LABEL if one_label else Targets(tuple(targets)), list(zip(*columns, strict=True))
+
+
+def _claims(
+    root: Path, reading: Reading, targets: Targets, rows: Sequence[tuple[_Found, tuple[str, ...]]]
+) -> Iterator[_Claim]:
+    if not (usable := [(found, cells) for found, cells in rows if any(cells)]):
+        raise _no_usable_row(reading)
+    entry_of = _entry_maker(root, reading, [found.row for found, _ in usable])
+    for found, cells in usable:
+        entry = entry_of(found.row, found.candidates, targets.caption(cells))
+        yield _Claim(reading, found.row.line, entry if targets.is_one_label else replace(entry, truths=cells))
+
+
+def _no_usable_row(reading: Reading) -> UserError:
+    return UserError(
+        f"No row of {reading.table} has both a photo and a label. "
+        f"Check data.columns.path and data.columns.{reading.asked[0].kind.kind}."
+    )
+
+
+def _left_out(
+    reading: Reading, photos: PhotoNames, targets: Targets, rows: Sequence[tuple[_Found, tuple[str, ...]]]
+) -> Iterator[str]:
+    missing = [row for row in reading.rows if not photos.find(row[reading.path])]
+    causes = {
+        "rows with no photo": [f"{row[reading.path]!r} (line {row.line})" for row in missing],
+        "rows with no label": [f"line {found.row.line}" for found, cells in rows if not any(cells)],
+        f"rows whose role is {DROPPED}": [f"line {r.line}" for r in reading.rows if _is_dropped(reading, r)],
+    }
+    for place, target in enumerate(targets):
+        lines = [f"line {found.row.line}" for found, cells in rows if any(cells) and not cells[place]]
+        causes[f"of {target.name} alone the rows where it is empty"] = lines
+    return (f"Left out {what} in {reading.table.name}: {some(own)}." for what, own in causes.items() if own)
 
 
 def _assumptions(readings: list[Reading], names: str, entries: tuple[Entry, ...]) -> Iterator[str]:
@@ -156,44 +221,6 @@ def _assumptions(readings: list[Reading], names: str, entries: tuple[Entry, ...]
     folds = {entry.fold for entry in entries if entry.fold is not None}
     if len(folds) > 1 and 0 not in folds:
         yield f"{names} has no fold 0, so fold=0 holds out its fold {max(folds)}."
-
-
-def _labels(reading: Reading, row: Row) -> tuple[str, ...]:
-    if len(reading.labels) == 1:
-        cell = row[reading.labels[0]]
-        return () if cell in _FORMULA_ERRORS else unwrapped(cell)
-    for column in reading.labels:
-        if mark(row[column]) is None:
-            raise UserError(
-                f"{reading.table}, line {row.line}: {row[column]!r} under {reading.headers[column]!r} "
-                "is not 0 or 1."
-            )
-    return tuple(reading.headers[column] for column in reading.labels if mark(row[column]))
-
-
-def _untagged(source: Source, reading: Reading) -> tuple[str, ...]:
-    """Where a row may tick several columns, one that ticks none is a combination too."""
-    return (NO_TAGS,) if source.label_from == "combinations" and len(reading.labels) > 1 else ()
-
-
-def _with_one_label(claims: list[_Claim], *, combine: bool) -> Iterator[_Claim]:
-    lists = lists_among({c.labels[0] for c in claims if len(c.labels) == len(c.reading.labels) == 1})
-    spellings: dict[frozenset[str], str] = {}
-    for claim in claims:
-        tags = lists.get(claim.labels[0], claim.labels) if len(claim.labels) == 1 else claim.labels
-        if len(tags) == 1:
-            yield claim
-        elif combine:
-            label = spellings.setdefault(frozenset(map(class_key, tags)), " + ".join(claim.labels))
-            yield claim._replace(entry=replace(claim.entry, label=label))
-        else:
-            how = "marks" if len(claim.reading.labels) > 1 else "lists"
-            one_column = "If one column alone is the label, name it with data.columns.label. "
-            raise UserError(
-                f"{claim.reading.table}, line {claim.line} is multi-label: it {how} {some(tags)}, and a "
-                f"photo can have only one label.\n{one_column if how == 'marks' else ''}"
-                "To make each combination a class of its own, add data.label_from=combinations"
-            )
 
 
 def _entry_maker(root: Path, reading: Reading, rows: list[Row]) -> Callable[[Row, list[str], str], Entry]:
@@ -212,7 +239,8 @@ def _entry_maker(root: Path, reading: Reading, rows: list[Row]) -> Callable[[Row
         group = None if reading.group is None else tidy(row[reading.group])
         fold = None if reading.fold is None else _fold(table, row.line, row[reading.fold])
         part = reading.part if reading.split is None else _part(table, row.line, row[reading.split], parts)
-        return Entry(path, label, group, fold, part)
+        site = None if reading.site is None else tidy(row[reading.site])
+        return Entry(path, label, group, fold, part, site)
 
     return entry
 
@@ -259,7 +287,7 @@ def _once_each(claims: Iterable[_Claim]) -> tuple[Entry, ...]:
 
 def _require_agreement(earlier: _Claim, later: _Claim) -> None:
     table = later.reading.table
-    for field in ("label", "group", "fold", "split"):
+    for field in ("label", "group", "fold", "split", "site"):
         one, other = getattr(earlier.entry, field), getattr(later.entry, field)
         if class_key(str(one)) != class_key(str(other)):
             rows = (

@@ -1,7 +1,6 @@
 """The one indexer: class folders, split folders or a label table become a sorted list of labelled photos."""
 
 import os
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +8,10 @@ from pathlib import Path
 from phytolab.data.index.annotations import find_boxes
 from phytolab.data.index.archives import ARCHIVE_SUFFIXES, photo_folder
 from phytolab.data.index.class_folders import Folder, Sorting, read_folders
+from phytolab.data.index.classes import with_classes
 from phytolab.data.index.file_names import file_name_advice, read_file_names
 from phytolab.data.index.label_tables import read_tables
-from phytolab.data.index.listing import PARTS, Entry, Listing, Part, class_key, some, tidy
+from phytolab.data.index.listing import PARTS, Entry, Listing, Part, some
 from phytolab.data.index.masks import find_masks
 from phytolab.data.index.sheets import TABLE_SUFFIXES
 from phytolab.data.index.source import Columns, Source
@@ -26,8 +26,6 @@ from phytolab.data.index.versions import other_versions
 from phytolab.data.index.walk import Files, files_under
 from phytolab.errors import UserError
 from phytolab.output.wording import counted
-
-MAX_CLASSES = 2_000
 
 
 def index(source: Source) -> Listing:
@@ -60,18 +58,13 @@ def _index(source: Source) -> Listing:
         for what, aside in asides.items()
         if (paths := sorted(aside - taken))
     ]
-    entries, assumed = _settled(found.entries)
-    entries, merged = _one_spelling(entries)
-    classes = len({entry.label for entry in entries})
-    if classes > MAX_CLASSES:
-        raise UserError(
-            f"The photos have {classes:,} classes; the limit is {MAX_CLASSES:,}. "
-            "Check that the folders, or data.columns.label, name classes and not single plants."
-        )
+    listing = with_classes(found, source)
+    entries, assumed = _settled(listing.entries)
     return Listing(
         root,
         tuple(sorted(entries, key=lambda entry: entry.path)),
-        (*left_out, *found.notes, *assumed, *merged),
+        (*left_out, *listing.notes, *assumed),
+        listing.targets,
     )
 
 
@@ -195,21 +188,4 @@ def _settled(entries: tuple[Entry, ...]) -> tuple[list[Entry], list[str]]:
                 f"The split has two parts, so {parts[1]} is held out and validation is cut from {parts[0]}."
             )
     folded = len({entry.fold for entry in entries}) > 1
-    return [
-        Entry(e.path, e.label, e.group, e.fold if folded else None, roles.get(e.split)) for e in entries
-    ], notes
-
-
-def _one_spelling(entries: list[Entry]) -> tuple[list[Entry], list[str]]:
-    """Give each class its commonest spelling, in the training part where there is one."""
-    counts = Counter((PARTS.index(entry.split or "train"), entry.label) for entry in entries)
-    spellings: dict[str, list[str]] = defaultdict(list)
-    for _, label in sorted(counts, key=lambda use: (use[0], -counts[use], use[1])):
-        spellings[class_key(label)].append(label)
-    names = {label: tidy(labels[0]) or labels[0] for labels in spellings.values() for label in labels}
-    notes = [
-        f"Read {some(list(map(repr, distinct)))} as one class, {distinct[0]!r}."
-        for labels in spellings.values()
-        if len(distinct := list(dict.fromkeys(map(tidy, labels)))) > 1
-    ]
-    return [e if names[e.label] == e.label else replace(e, label=names[e.label]) for e in entries], notes
+    return [replace(e, fold=e.fold if folded else None, split=roles.get(e.split)) for e in entries], notes

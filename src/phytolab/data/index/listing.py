@@ -12,8 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from phytolab.data.target import Targets
+
 Part = Literal["train", "val", "test"]
 PARTS: tuple[Part, ...] = ("train", "val", "test")
+ONE_LABEL = Targets.one_label(())  # whose classes are not yet known
 
 # Words for a folder that merely holds photos.
 CONTAINERS = frozenset(
@@ -40,6 +43,13 @@ class Entry:
     group: str | None = None
     fold: int | None = None
     split: Part | None = None
+    site: str | None = None
+    truths: tuple[str, ...] = ()  # a text for each target, unless `label` is the only one
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """A text for each target, which is empty where the truth is unknown."""
+        return self.truths or (self.label,)
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,7 @@ class Listing:
     root: Path
     entries: tuple[Entry, ...]
     notes: tuple[str, ...] = ()
+    targets: Targets = ONE_LABEL
 
 
 def tidy(name: str) -> str:

@@ -139,6 +139,8 @@ _WORKBOOKS = dict.fromkeys((".xlsx", ".xlsm"), _xlsx_sheets) | dict.fromkeys(
 
 def _as_shown(value: Any, number_format: str | None = None) -> str:
     """A cell as the spreadsheet shows it: the number 1 in the format 000 is the id 001."""
+    if type(value) in (int, float) and (number_format or "").endswith(("0%", "0 %", "0\\ %")):
+        return f"{value * 100:.12g}%"
     if type(value) in (int, float) and value == int(value):
         return str(int(value)).zfill(0 if (number_format or "").strip("0") else len(number_format or ""))
     return "" if value is None else str(value)

@@ -1,16 +1,27 @@
 """Where a set's photos and labels come from, as the user gave it."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from phytolab.errors import UserError
+from phytolab.data.index.typed import mapping_in, names_in
+from phytolab.errors import UserError, did_you_mean
 
 LabelFrom = Literal["auto", "top_folder", "subfolder", "both_folders", "file_name", "combinations"]
+Headers = str | Sequence[str]
 
-_FLAGS = {"data.columns.": "--column ", "data.labels=": "--labels ", "data.label_from=": "--label-from "}
+TARGET_ROLES = ("label", "grade", "amount", "tags")
+
+_FLAGS = {
+    r"data\.columns\.": "--column ",
+    r"data\.labels=": "--labels ",
+    r"data\.label_from=": "--label-from ",
+    r"data\.(classes|grades)=": r"--\1 ",
+    r"data\.(classes|grades)\b": r"--\1",
+}
 
 
 @dataclass(frozen=True)
@@ -18,20 +29,35 @@ class Columns:
     """The headers of a label table's columns. One left as None is worked out from the table."""
 
     path: str | None = None
-    label: str | None = None
+    label: str | tuple[str, ...] | None = None
+    grade: str | tuple[str, ...] | None = None
+    amount: str | tuple[str, ...] | None = None
+    tags: str | tuple[str, ...] | None = None
+    site: str | None = None
     group: str | None = None
     fold: str | None = None
     split: str | None = None
 
     @classmethod
-    def named(cls, headers: Mapping[str, str]) -> Self:
+    def named(cls, headers: Mapping[str, Headers | None]) -> Self:
         roles = [role.name for role in fields(cls)]
+        given: dict[str, Any] = {}
         for role, header in headers.items():
             if role not in roles or header == "":
                 raise UserError(
                     f"A column takes a role, one of {', '.join(roles)}, and a header: label=disease."
+                    + did_you_mean(role, roles) * (role not in roles)
                 )
-        return cls(**headers)
+            if len(names := names_in(header)) > 1 and role not in TARGET_ROLES:
+                raise UserError(f"The {role} is one column, and not {', '.join(names)}.")
+            given[role] = names[0] if len(names) == 1 else names or None
+        return cls(**given)
+
+    @property
+    def headers(self) -> dict[str, tuple[str, ...]]:
+        """By role, for the roles that were given."""
+        given = {role: header for role, header in vars(self).items() if header}
+        return {role: (header,) if isinstance(header, str) else header for role, header in given.items()}
 
 
 @dataclass(frozen=True)
@@ -43,6 +69,9 @@ class Source:
     columns: Columns = field(default_factory=Columns)
     label_from: LabelFrom = "auto"
     flags: bool = False  # whether it was given to a verb that takes flags in place of `data.` keys
+    grades: tuple[str, ...] = ()  # from the lowest
+    classes: Mapping[str, str | None] = field(default_factory=dict, hash=False)  # None leaves a class out
+    display_names: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(cls, data: Mapping[str, Any], *, flags: bool = False) -> Self:
@@ -51,16 +80,26 @@ class Source:
         label_from: LabelFrom = data.get("label_from") or "auto"
         if label_from not in (choices := get_args(LabelFrom)):
             raise UserError(f"data.label_from is one of {', '.join(choices)}, not {label_from!r}.")
+        grades = data.get("grades")
+        try:
+            classes, shown = (
+                mapping_in(data.get(key), f"data.{key}") for key in ("classes", "display_names")
+            )
+        except UserError as error:
+            raise UserError(cls(Path(), flags=flags).in_own_words(str(error))) from None
         return cls(
             Path(data["root"]),
             tuple(map(Path, [labels] if isinstance(labels, str | os.PathLike) else labels)),
             columns if isinstance(columns, Columns) else Columns.named(columns),
             label_from,
             flags,
+            names_in(f"[{grades.strip('[]')}]" if isinstance(grades, str) else grades),
+            classes,
+            {name: text for name, text in shown.items() if text},
         )
 
     def in_own_words(self, message: str) -> str:
         """The indexer's messages name config keys."""
         for key, flag in _FLAGS.items() if self.flags else ():
-            message = message.replace(key, flag)
+            message = re.sub(key, flag, message)
         return message

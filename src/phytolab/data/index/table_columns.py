@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from phytolab.data.index.listing import Part, class_key, part_named, some, words_of
+from phytolab.data.index.listing import Part, class_key, part_named, some, tidy, words_of
 from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import Row
-from phytolab.data.index.source import Columns
+from phytolab.data.index.source import TARGET_ROLES, Columns
 from phytolab.data.index.walk import PHOTO_SUFFIXES
+from phytolab.data.target import KINDS, Label, Tags, Target
 from phytolab.errors import UserError, did_you_mean
 
 _HEADERS = {
@@ -34,6 +35,17 @@ class NoLabels(UserError):
 
 
 @dataclass(frozen=True)
+class Asked:
+    """A target, and the columns that hold its truth."""
+
+    kind: type[Target]
+    name: str
+    columns: tuple[int, ...]
+    headers: tuple[str, ...]
+    ticks: bool  # one 0/1 column for each class, and not their names
+
+
+@dataclass(frozen=True)
 class Reading:
     """One way to read a table: its rows below the header, and its columns by position."""
 
@@ -41,7 +53,8 @@ class Reading:
     headers: list[str]
     rows: list[Row]
     path: int
-    labels: list[int]  # one column of class names, or one 0/1 column per class
+    asked: tuple[Asked, ...]
+    site: int | None
     group: int | None
     fold: int | None
     split: int | None
@@ -50,7 +63,7 @@ class Reading:
 
     @property
     def label_headers(self) -> list[str]:
-        return [self.headers[column] for column in self.labels]
+        return [header for asked in self.asked for header in asked.headers]
 
 
 @dataclass(frozen=True)
@@ -92,12 +105,32 @@ class _Grid:
             f"{self.table}: the {role} could be any of the columns "
             f"{some([repr(self.headers[column]) for column in columns])}. "
             f"Say which, by header or by number: {one} or {other}."
+            + self._other_roles(columns)
+            * (role == "label")
+        )
+
+    def _other_roles(self, columns: list[int]) -> str:
+        ticks = [self._as_typed(column) for column in columns if self.mostly(column, mark)]
+        tags = f"[{','.join(ticks)}]" if len(ticks) > 1 else "HEADER"
+        return (
+            "\nOne run can also learn several of them: ordered grades with data.columns.grade=HEADER, a "
+            f"number with data.columns.amount=HEADER, and several conditions with data.columns.tags={tags}"
         )
 
     def _as_typed(self, column: int) -> str:
         header = self.headers[column]
-        plain = header.isascii() and header.isidentifier() and self.headers.count(header) == 1
-        return header if plain else str(column + 1)
+        return typed_header(header, column) if self.headers.count(header) == 1 else str(column + 1)
+
+    def asked(self, kind: type[Target], columns: list[int], *, ticks: bool = False) -> Asked:
+        headers = tuple(self.headers[column] for column in columns)
+        return Asked(
+            kind, "tags" if ticks or headers[1:] else tidy(headers[0]), tuple(columns), headers, ticks
+        )
+
+
+def typed_header(header: str, column: int) -> str:
+    """A column's name that needs no quotes in a shell."""
+    return header if header.isascii() and header.isidentifier() else str(column + 1)
 
 
 def understand(
@@ -113,10 +146,13 @@ def understand(
     if header:
         _require_no_spill(grid, header)
 
-    chosen = {role: grid.named(role, str(name)) for role, name in asdict(columns).items() if name}
+    given = {role: [grid.named(role, name) for name in names] for role, names in columns.headers.items()}
+    asked = _given_targets(grid, given)
+    chosen = {role: found[0] for role, found in given.items() if role not in TARGET_ROLES}
     if "path" not in chosen:
         chosen["path"] = _path_column(grid, naming, photos)
-    free = [column for column in range(width) if column not in chosen.values() and any(grid.values(column))]
+    taken = {*chosen.values(), *(column for each in asked for column in each.columns)}
+    free = [column for column in range(width) if column not in taken and any(grid.values(column))]
     for role in ("group", "fold", "split"):
         fitting = grid.headed(role, free)
         if role == "split" and not fitting:
@@ -126,11 +162,25 @@ def understand(
             free.remove(chosen[role])
     free = [column for column in free if column not in naming or grid.headed("label", [column])]
     same = [column for column in free if like and header and headers[column] in like.label_headers]
-    labels = [chosen["label"]] if "label" in chosen else _label_columns(grid, header, free, same)
-    group, fold, split = map(chosen.get, ("group", "fold", "split"))
-    return Reading(
-        table, headers, rows, chosen["path"], labels, group, fold, split, sorted(set(free) - set(labels))
-    )
+    if not asked:
+        labels = _label_columns(grid, header, free, same)
+        asked, free = [grid.asked(Label, labels, ticks=len(labels) > 1)], sorted(set(free) - set(labels))
+    site, group, fold, split = map(chosen.get, ("site", "group", "fold", "split"))
+    return Reading(table, headers, rows, chosen["path"], tuple(asked), site, group, fold, split, free)
+
+
+def _given_targets(grid: _Grid, given: dict[str, list[int]]) -> list[Asked]:
+    """Each column is a target of its own, but those of the tags are one together."""
+    uses = [(role, column) for role in TARGET_ROLES for column in given.get(role, ())]
+    for column, count in Counter(column for _, column in uses).items():
+        if count > 1:
+            keys = dict.fromkeys(f"data.columns.{role}" for role, used in uses if used == column)
+            raise UserError(f"The column {grid.headers[column]!r} is named twice, by {' and '.join(keys)}.")
+    asked = [grid.asked(KINDS[role], [column]) for role, column in uses if role != Tags.kind]
+    if tags := given.get(Tags.kind):
+        ticks = any(grid.mostly(column, mark) for column in tags)
+        asked.append(grid.asked(Tags, tags, ticks=ticks))
+    return asked
 
 
 @lru_cache(maxsize=256)
@@ -158,7 +208,7 @@ def _header(rows: list[Row], path: int, photos: PhotoNames, columns: Columns) ->
     """Above the first photo may lie titles, the header, and rows whose photo is missing."""
     first = next(number for number, row in enumerate(rows) if photos.names_photo(row[path]))
     below = {(column, cell) for row in rows[first:] for column, cell in enumerate(row.cells) if cell}
-    given = {class_key(str(name)) for name in asdict(columns).values() if name}
+    given = {class_key(name) for names in columns.headers.values() for name in names}
 
     def is_data(row: Row) -> bool:
         alike = row[path].lower().endswith(PHOTO_SUFFIXES) or not below.isdisjoint(enumerate(row.cells))

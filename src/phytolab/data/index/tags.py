@@ -1,4 +1,4 @@
-"""Notice a label table that gives one photo several labels."""
+"""Take apart a cell that gives one photo several labels."""
 
 import json
 import re
@@ -11,6 +11,7 @@ LONGEST_LIST = 500  # characters
 
 _SEPARATORS = re.compile(r"[,;|+/& ]+")
 _LIST_MARKS = re.compile(r"[;|]")
+_WEAKER_MARKS = re.compile(r"[,+]")
 
 
 def unwrapped(cell: str) -> tuple[str, ...]:
@@ -30,6 +31,15 @@ def lists_among(labels: Collection[str]) -> dict[str, tuple[str, ...]]:
     """The labels that list others, as `scab rust` does where `scab` and `rust` also stand alone."""
     alone = {tidy(label).casefold(): tidy(label) for label in sorted(labels)}
     return {label: tags for label in labels if len(tags := _tags(tidy(label), alone)) > 1}
+
+
+def tags_in(cells: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """The tags of each cell of a column that is known to list them. The plainest separator in it counts."""
+    for separator in (_LIST_MARKS, _WEAKER_MARKS):
+        if any(map(separator.search, cells)):
+            return {cell: tuple(filter(None, map(tidy, separator.split(cell)))) for cell in cells}
+    lists = lists_among(cells)
+    return {cell: lists.get(cell, (cell,)) for cell in cells}
 
 
 def _tags(label: str, alone: dict[str, str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import pandas as pd
 from phytolab.data.index.listing import some
 from phytolab.data.splitting.relatives import relatives_of
 from phytolab.data.splitting.sites import in_order, require_sites, site_number, with_sites
-from phytolab.data.splitting.stratify import Labelled, cut_share, deal_folds
+from phytolab.data.splitting.stratify import Labelled, by_class, cut_share, deal_folds, stratified
 from phytolab.errors import UserError, did_you_mean
 
 Protocol = Literal["grouped", "random", "paper", "sites"]
@@ -178,7 +178,7 @@ def _enlarged(table: pd.DataFrame, copies: int) -> pd.DataFrame:
 def labelled(table: pd.DataFrame, plan: SplitPlan) -> Labelled:
     """Number classes and groups by their first photo, so that what they are called changes nothing."""
     groups = table["group"].factorize()[0] if plan.keeps_groups else np.arange(len(table))
-    return Labelled(table["label"].factorize()[0], groups)
+    return stratified(table, groups)
 
 
 def _site_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
@@ -265,6 +265,7 @@ def _require_training(table: pd.DataFrame) -> None:
 
 
 def _require_enough_groups(table: pd.DataFrame, plan: SplitPlan) -> None:
+    table = by_class(table)
     photos = table.groupby("label").size()
     units = table.groupby("label")["group"].nunique() if plan.protocol == "grouped" else photos
     short = units[units < plan.folds].sort_values(kind="stable")
@@ -274,7 +275,7 @@ def _require_enough_groups(table: pd.DataFrame, plan: SplitPlan) -> None:
         f"{label!r} has {photos[label]}" + (f" in {n} group{'s' * (n != 1)}" if n < photos[label] else "")
         for label, n in short.to_dict().items()
     ]
-    ways = ["Add photos of other plants", "leave the class out"]
+    ways = ["Add photos of other plants", "leave the class out with data.classes"]
     if short.min() >= 2:
         ways.append(f"set split.folds={short.min()}")
     if photos.min() >= plan.folds:
@@ -287,6 +288,7 @@ def _require_enough_groups(table: pd.DataFrame, plan: SplitPlan) -> None:
 
 
 def _require_every_class_in_training(table: pd.DataFrame, plan: SplitPlan) -> None:
+    table = by_class(table)
     trained = set(table.loc[table["role"] == "train", "label"])
     missing = sorted(set(table["label"]) - trained)
     if not missing:

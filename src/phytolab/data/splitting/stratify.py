@@ -4,25 +4,86 @@ scikit-learn's StratifiedGroupKFold can leave a fold without a class, and has no
 """
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from phytolab.data.target import NO_TAG, Amount, Grade, Label, Tags, Targets
+
+QUANTILES = 5
+
+
+class Stratum(NamedTuple):
+    """One thing that is known of a photo. A number stands for its quantile among the photos being divided."""
+
+    target: str
+    value: str | float
+    needed: str  # what a model cannot do without some photos of, as a message calls it; or nothing
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """Each photo's class and group, both numbered from 0 without gaps."""
+    """Each photo's class and group, both numbered from 0 without gaps.
+
+    Where a photo is in several classes, `classes` has them all, and `photos` says whose each is.
+    """
 
     classes: NDArray[np.intp]
     groups: NDArray[np.intp]
+    photos: NDArray[np.intp] | None = None
 
     def group_contents(self) -> list[Counter[int]]:
         """For each group, how many photos of each class it holds."""
         contents: list[Counter[int]] = [Counter() for _ in range(self.groups.max() + 1)]
-        for label, group in zip(self.classes.tolist(), self.groups.tolist(), strict=True):
+        groups = self.groups if self.photos is None else self.groups[self.photos]
+        for label, group in zip(self.classes.tolist(), groups.tolist(), strict=True):
             contents[group][label] += 1
         return contents
+
+
+def strata_of(targets: Targets, cells: Sequence[str]) -> tuple[Stratum, ...]:
+    """A photo's `strata`. A rare grade is learnt from its neighbours, so no single one is needed."""
+
+    def each() -> Iterator[Stratum]:
+        for target, cell in zip(targets, cells, strict=True):
+            match target:
+                case Amount() if cell:
+                    yield Stratum(target.name, float(cell), target.name)
+                case Grade() if cell:
+                    yield Stratum(target.name, cell, target.name)
+                case Tags():
+                    yield from (
+                        Stratum(target.name, tag, tag * (tag != NO_TAG)) for tag in target.names(cell)
+                    )
+                case Label() if cell:
+                    yield Stratum(target.name, cell, f"{target.name}: {cell}")
+
+    return tuple(each())
+
+
+def stratified(table: pd.DataFrame, groups: NDArray[np.intp]) -> Labelled:
+    """These rows of the photo table. Classes are numbered by their first photo, so names change nothing."""
+    if "strata" not in table:
+        return Labelled(table["label"].factorize()[0], groups)
+    strata = pd.DataFrame([stratum for own in table["strata"] for stratum in own])
+    numbers = strata[[isinstance(value, float) for value in strata["value"]]].astype({"value": float})
+    # The lowest rank, so that the many zeros of healthy plants are one stratum and push no other out.
+    ranks = numbers.groupby("target")["value"].rank(method="min", pct=True)
+    strata.loc[ranks.index, "value"] = np.ceil(ranks * QUANTILES)
+    classes = strata.groupby(["target", "value"], sort=False).ngroup().to_numpy()
+    return Labelled(classes, groups, np.repeat(np.arange(len(table)), table["strata"].map(len)))
+
+
+def by_class(table: pd.DataFrame) -> pd.DataFrame:
+    """A photo's row once for each thing that it is needed for, which is then its `label`."""
+    if "strata" not in table:
+        return table
+    needed = [[stratum.needed for stratum in own if stratum.needed] for own in table["strata"]]
+    return table.assign(label=needed).explode("label", ignore_index=True).dropna(subset="label")
 
 
 def deal_folds(photos: Labelled, folds: int, seed: int) -> NDArray[np.intp]:
