@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from phytolab.evaluation.calibration import fit_temperature, softmax, uncalibrated
+from phytolab.evaluation.calibration import fit_temperature, uncalibrated
+from phytolab.models.calibration import softmax
 
 
 @pytest.mark.parametrize("overconfidence", [0.4, 1, 3])

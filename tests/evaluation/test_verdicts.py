@@ -3,7 +3,8 @@ import pytest
 from sklearn.decomposition import PCA
 
 from phytolab.evaluation import verdicts as module
-from phytolab.evaluation.verdicts import fit_distance, with_thresholds
+from phytolab.evaluation.verdicts import fit_distance, min_confidence, with_thresholds
+from phytolab.models.calibration import LabelCalibration
 from phytolab.models.verdicts import Verdicts
 
 WIDTH = 160
@@ -26,7 +27,12 @@ def answers(confidence, predicted):
 
 def fit_verdicts(train, train_labels, embeddings, probabilities, labels):
     distance = fit_distance(train, train_labels)
-    return with_thresholds(distance, distance.distance(embeddings), probabilities, labels)
+    threshold = min_confidence(LabelCalibration(1), np.log(probabilities), np.eye(3)[labels])
+    return with_thresholds(distance, distance.distance(embeddings), [threshold])
+
+
+def judge(verdicts, embeddings, probabilities):
+    return verdicts.judge(verdicts.distance(embeddings), probabilities.max(axis=1, keepdims=True))
 
 
 def fitted(confidence=0.99, wrong=(), count=400):
@@ -50,8 +56,8 @@ def test_new_photos_of_the_same_kind_are_familiar_and_others_are_not_however_sur
     own, labels = photos(600, seed=3)
     others = np.random.default_rng(4).random((600, WIDTH))
     sure = answers(0.999, labels)
-    assert np.mean(fitted().judge(own, sure) == "confident") > 0.9
-    assert set(fitted().judge(others, sure)) == {"unfamiliar"}
+    assert np.mean(judge(fitted(), own, sure) == "confident") > 0.9
+    assert set(judge(fitted(), others, sure)) == {"unfamiliar"}
 
 
 def test_confidence_is_cut_where_the_validation_mistakes_begin():
@@ -60,7 +66,7 @@ def test_confidence_is_cut_where_the_validation_mistakes_begin():
     confidence = np.linspace(0.99, 0.4, 400)
     verdicts = fitted(confidence, wrong=range(200, 400))
     assert verdicts.min_confidence == pytest.approx(confidence[206:208].mean())
-    assert verdicts.judge(CENTRES[:2], answers([0.7, 0.65], [0, 1])).tolist() == ["confident", "unsure"]
+    assert judge(verdicts, CENTRES[:2], answers([0.7, 0.65], [0, 1])).tolist() == ["confident", "unsure"]
 
 
 def test_a_model_that_is_never_right_needs_the_highest_confidence_and_no_model_less_than_even_odds():
@@ -86,7 +92,7 @@ def test_stored_verdicts_judge_as_the_fitted_ones():
 def test_one_photo_a_class_and_blank_embeddings_still_give_a_verdict():
     blank, probabilities = np.zeros((2, 5)), answers(0.9, [0, 1])
     verdicts = fit_verdicts(blank, [0, 2], blank, probabilities, [0, 1])
-    assert verdicts.judge(np.array([[0] * 5, [np.nan] * 5]), probabilities).tolist() == [
+    assert judge(verdicts, np.array([[0] * 5, [np.nan] * 5]), probabilities).tolist() == [
         "confident",
         "unfamiliar",
     ]

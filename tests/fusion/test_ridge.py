@@ -9,6 +9,7 @@ from sklearn import linear_model
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import scale
 
+from phytolab.data.target import Targets
 from phytolab.fusion.blend.members import Members
 from phytolab.fusion.chunks import Chunks
 from phytolab.fusion.ridge import Ridge, left_out_errors
@@ -69,7 +70,7 @@ def test_photos_of_one_farm_still_get_the_penalty_that_suits_them(tmp_path):
     rows = rows.assign(number=labels, change="")
 
     def penalty(groups):
-        members = Members(rows.assign(group=groups), Chunks((tmp_path,)), 3, None, 0)
+        members = Members(rows.assign(group=groups), Chunks((tmp_path,)), Targets.one_label("abc"), None, 0)
         return members.ridge(np.ones(90, bool)).penalty_
 
     assert penalty("farm") == penalty(rows["related"])

@@ -8,11 +8,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:  # a bundle runs without pandas
+    import pandas as pd
 
 NO_TAG = "healthy"
 BETWEEN_TAGS = ";"
@@ -51,7 +53,8 @@ class Target(ABC):
 
     def truth(self, cells: Iterable[str]) -> Floats:
         """A row for each cell, which is NaN where the cell is empty."""
-        numbers, distinct = pd.factorize(np.array(list(cells), object))
+        distinct: dict[str, int] = {}
+        numbers = [distinct.setdefault(cell, len(distinct)) for cell in cells]
         rows = [self._truth_of(cell) if cell else [np.nan] * self.width for cell in distinct]
         return np.array(rows, np.float32).reshape(-1, self.width)[numbers]
 
@@ -201,5 +204,5 @@ class Targets:
         ends = pairwise(accumulate((each.width for each in self), initial=0))
         return [(each, slice(*span)) for each, span in zip(self, ends, strict=True)]
 
-    def truth(self, table: pd.DataFrame) -> Floats:
+    def truth(self, table: "pd.DataFrame") -> Floats:
         return np.hstack([each.truth(table[each.truth_column]) for each in self])

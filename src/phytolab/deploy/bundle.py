@@ -1,7 +1,6 @@
 """The bundle folder: the one place that knows its files."""
 
 import json
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,7 +85,8 @@ def _require_in_range(description: Description) -> None:
     preprocess, classes = description.preprocess, description.classes
     lengths = (*preprocess.shape, preprocess.median, preprocess.clahe_tiles)
     names = {name.encode() for name in classes if isinstance(name, str)}
-    if max(lengths) > MAX_SIDE or len(names) < len(classes) or not 0 < description.temperature < math.inf:
+    sound = all(calibration.is_sound(target.width) for target, calibration, _ in description.spans)
+    if max(lengths) > MAX_SIDE or len(names) < len(classes) or not sound:
         raise ValueError("a value is out of range")
 
 

@@ -16,7 +16,6 @@ from phytolab.data.decode import Photo, Unreadable
 from phytolab.data.preprocess import Preprocess
 from phytolab.deploy.bundle import Bundle, damaged, is_bundle, read_bundle
 from phytolab.errors import UserError
-from phytolab.evaluation.calibration import softmax
 from phytolab.models.description import Description, Fusion
 from phytolab.models.onnx_session import open_session
 from phytolab.parallel import in_threads
@@ -121,14 +120,9 @@ class Predictor:
         """For preprocessed photos, of shape (photos, height, width, 3)."""
         assert self.description.verdicts
         logits, embeddings = self.infer(pixels)
-        probabilities = softmax(logits, self.description.temperature)
-        verdicts = self.description.verdicts.judge(embeddings, probabilities).tolist()
-        return [
-            Prediction(
-                self.classes[np.argmax(row)], max(row), verdict, dict(zip(self.classes, row, strict=True))
-            )
-            for row, verdict in zip(probabilities.tolist(), verdicts, strict=True)
-        ]
+        columns = self.description.answer(logits, self.description.verdicts.distance(embeddings))
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return [Prediction(*row[:3], dict(zip(self.classes, row[3:], strict=True))) for row in rows]
 
     def _load(self, path: Path) -> tuple[Path, Images | Unreadable]:
         try:

@@ -26,9 +26,9 @@ Outputs = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
 def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, details: Mapping[str, Any]) -> None:
     """The model is complete, and on the disk, before it sees a held-out photo."""
     variants = enough_to_check(len(parts.photos.survey.facts))
-    sample = distance_sample(with_variants(parts.part("train"), variants))
+    sample = distance_sample(with_variants(parts.part("train"), variants), model.description.targets)
     start = time.perf_counter()
-    distance = fit_distance(embeddings := outputs(sample)[1], parts.labels(sample))
+    distance = fit_distance(embeddings := outputs(sample)[1], sample["label"])
     timings = {"inference_ms_per_photo": 1000 * (time.perf_counter() - start) / len(embeddings)}
 
     def answer(part: pd.DataFrame) -> Answers:
@@ -36,7 +36,7 @@ def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, detail
         # Apart, since a batch's size sways the last bits, and the changes must not touch the reported scores.
         found = [outputs(some) for some in (rows.iloc[: len(part)], rows.iloc[len(part) :]) if len(some)]
         logits, embeddings = map(np.concatenate, zip(*found, strict=True))
-        return Answers(rows, parts.labels(rows), logits, distance.distance(embeddings))
+        return Answers(rows, model.description.targets.truth(rows), logits, distance.distance(embeddings))
 
     validation = answer(parts.part("val"))
     description = calibrated(model.description, distance, validation)

@@ -1,10 +1,12 @@
 """Fitting a model's verdicts, and counting how often each is right."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from phytolab.models.calibration import AmountCalibration, Calibration
 from phytolab.models.verdicts import VERDICTS, Verdicts, unit_length
 
 AXES = 64
@@ -19,16 +21,14 @@ def fit_distance(embeddings: ArrayLike, labels: ArrayLike) -> Verdicts:
     points = unit_length(embeddings)
     present, numbers = np.unique(np.asarray(labels), return_inverse=True)
     centres = np.stack([points[numbers == number].mean(axis=0) for number in range(len(present))])
-    return Verdicts(centres, _principal_axes(points - centres[numbers]), 0, 0)
+    return Verdicts(centres, _principal_axes(points - centres[numbers]), 0, np.zeros((), np.float32))
 
 
-def with_thresholds(
-    verdicts: Verdicts, distances: ArrayLike, probabilities: ArrayLike, labels: ArrayLike
-) -> Verdicts:
+def with_thresholds(verdicts: Verdicts, distances: ArrayLike, min_confidences: Sequence[float]) -> Verdicts:
     """From photos that were not trained on. Each threshold lies between two, so that no rounding tips one."""
-    thresholds = {
+    thresholds: dict[str, ArrayLike] = {
         "max_distance": _max_distance(np.asarray(distances)),
-        "min_confidence": _min_confidence(np.asarray(probabilities), np.asarray(labels)),
+        "min_confidence": np.squeeze(min_confidences),
     }
     # Rounded as they will be stored, so that a loaded model judges as this one does.
     return Verdicts.from_arrays(verdicts.arrays() | thresholds)
@@ -58,13 +58,21 @@ def _max_distance(distances: NDArray[np.floating]) -> float:
     return float(ordered[within - 1 : within + 1].mean())
 
 
-def _min_confidence(probabilities: NDArray[np.floating], labels: NDArray[np.integer]) -> float:
-    """The lowest confidence above which predictions are accurate enough, and wrong half as often as all.
+def min_confidence(calibration: Calibration, outputs: np.ndarray, truth: np.ndarray) -> float:
+    """The lowest confidence above which one target's answers are accurate enough, and wrong half as often.
 
     Enough is one standard error more than CONFIDENT_ACCURACY, so that it holds on new photos too.
     """
-    order = np.argsort(-probabilities.max(axis=1), kind="stable")
-    confidence, wrong = probabilities.max(axis=1)[order], (probabilities.argmax(axis=1) != labels)[order]
+    if isinstance(calibration, AmountCalibration):
+        return LOWEST_CONFIDENCE  # a wide interval misses as often as a narrow one, so misses tell nothing
+    if not (known := ~np.isnan(truth).any(axis=1)).any():
+        return CONFIDENT_ACCURACY
+    confidence, right = (
+        calibration.confidence(outputs[known]),
+        calibration.right(outputs[known], truth[known]),
+    )
+    order = np.argsort(-confidence, kind="stable")
+    confidence, wrong = confidence[order], ~right[order]
     counts = np.arange(1, len(wrong) + 1)
     error, allowed = np.cumsum(wrong) / counts, 1 - CONFIDENT_ACCURACY
     margin = np.sqrt(allowed * CONFIDENT_ACCURACY / counts)

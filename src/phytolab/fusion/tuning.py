@@ -9,10 +9,11 @@ from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline
 
 from phytolab.data.sampling import balanced_sample
-from phytolab.evaluation.calibration import fit_temperature, softmax
+from phytolab.evaluation.calibration import fit_temperature
 from phytolab.fusion.graph import LEAST_PROBABILITY
 from phytolab.fusion.pipeline import Examples, fit
 from phytolab.fusion.settings import Concat, FusionSettings, listed
+from phytolab.models.calibration import softmax
 
 SEARCH_PHOTOS = 4000
 LEAST_GAIN = 1e-4

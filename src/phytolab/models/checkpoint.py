@@ -61,7 +61,7 @@ def load_model(path: Path) -> Model:
         graph, fingerprints = (stored["fused"] or {}).get("onnx"), stored.get("fingerprints")
         description = Description.read(stored, stored["verdicts"], _as_bytes(graph), _as_bytes(fingerprints))
         return Model(_read_network(stored, architecture, description).eval(), architecture, description)
-    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
         raise _damaged(path) from error
 
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from phytolab.data.preprocess import Preprocess
-from phytolab.data.target import Targets
+from phytolab.data.target import Target, Targets
+from phytolab.models.calibration import CALIBRATIONS, Calibration, Columns
 from phytolab.models.verdicts import Verdicts
 from phytolab.output.files import require_format
 
@@ -29,7 +31,7 @@ class Description:
 
     targets: Targets
     preprocess: Preprocess
-    temperature: float = 1.0
+    calibrations: tuple[Calibration, ...] = ()  # one for each target
     verdicts: Verdicts | None = None
     fusion: Fusion | None = None
     fingerprints: bytes = b""  # of the photos that it learned from
@@ -42,14 +44,44 @@ class Description:
     def uses_network(self) -> bool:
         return self.fusion is None or self.fusion.deep
 
+    @property
+    def temperature(self) -> float | None:
+        """Of a model whose only target is one label."""
+        return self.calibration_record().get("temperature")
+
+    @property
+    def spans(self) -> list[tuple[Target, Calibration, slice]]:
+        """Each target with its calibration, and its place among the outputs."""
+        both = zip(self.targets.spans, self.calibrations, strict=True)
+        return [(target, calibration, span) for (target, span), calibration in both]
+
+    def answer(self, logits: np.ndarray, distances: np.ndarray) -> Columns:
+        """Every target's columns, and each photo's verdict."""
+        assert self.verdicts
+        if logits.shape[1] != self.targets.width:
+            raise ValueError(f"The targets have {self.targets.width} outputs, not {logits.shape[1]}.")
+        columns, confidences = {}, []
+        for target, calibration, span in self.spans:
+            columns |= calibration.columns(target, logits[:, span])
+            confidences.append(calibration.confidence(logits[:, span]))
+        verdict = {"verdict": self.verdicts.judge(distances, np.column_stack(confidences))}
+        if self.targets.is_one_label:
+            return {name: columns[name] for name in ("predicted", "confidence")} | verdict | columns
+        return verdict | columns
+
+    def calibration_record(self) -> dict[str, Any]:
+        """One label alone has a plain `temperature`, which apps and earlier releases read."""
+        records = [asdict(each) for each in self.calibrations]
+        return records[0] if self.targets.is_one_label and records else {"calibrations": records}
+
     def header(self) -> dict[str, Any]:
         """The plain values. Each format has its own way to keep the verdicts, graph and fingerprints."""
         features = self.fusion and {"handcrafted": dict(self.fusion.handcrafted), "deep": self.fusion.deep}
         return {
             "targets": self.targets.records(),
-            "classes": list(self.classes),
+            **({"classes": list(self.classes)} if self.targets.is_one_label else {}),
             "preprocess": asdict(self.preprocess),
-            "temperature": float(self.temperature),
+            **self.calibration_record(),
             "fused": features and {"format": FUSION_FORMAT, "features": features},
         }
 
@@ -62,10 +94,16 @@ class Description:
         if fused := header["fused"]:
             require_format(fused["format"], FUSION_FORMAT, "The fused head")
             fusion = Fusion(fused["features"]["handcrafted"], fused["features"]["deep"], graph)
+        targets = (
+            Targets.read(header["targets"]) if "targets" in header else Targets.one_label(header["classes"])
+        )
+        records = (
+            [{"temperature": header["temperature"]}] if "temperature" in header else header["calibrations"]
+        )
         return cls(
-            Targets.read(header["targets"]) if "targets" in header else Targets.one_label(header["classes"]),
+            targets,
             Preprocess(**{"colour_profiles": False, **header["preprocess"]}),
-            header["temperature"],
+            tuple(CALIBRATIONS[targets.each[place].kind].read(each) for place, each in enumerate(records)),
             Verdicts.from_arrays(verdicts) if verdicts else None,
             fusion,
             fingerprints,

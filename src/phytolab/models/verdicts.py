@@ -12,7 +12,7 @@ CONFIDENT, UNSURE, UNFAMILIAR = VERDICTS = ("confident", "unsure", "unfamiliar")
 
 @dataclass(frozen=True)
 class Verdicts:
-    """A Mahalanobis distance to the nearest class, and the two thresholds.
+    """A Mahalanobis distance to the nearest class, and the thresholds.
 
     The classes share one covariance: a few leading axes, and the same variance in every other direction.
     That is well conditioned on a few hundred photos, and small enough for a phone.
@@ -21,18 +21,16 @@ class Verdicts:
     centres: NDArray[np.float32]  # (classes, width)
     axes: NDArray[np.float32]  # (axes, width), each scaled by how much an offset along it is discounted
     max_distance: float
-    min_confidence: float
+    min_confidence: NDArray[np.float32]  # for each target; a plain number where there is one
 
     def distance(self, embeddings: ArrayLike) -> NDArray[np.float64]:
         x, c = unit_length(embeddings).astype(np.float64), self.centres.astype(np.float64)
         squared = _squared_gaps(x, c) - _squared_gaps(x @ self.axes.T, c @ self.axes.T)
         return np.sqrt(squared.min(axis=1).clip(0))
 
-    def judge(self, embeddings: ArrayLike, probabilities: ArrayLike) -> NDArray[np.str_]:
-        return self.judge_at(self.distance(embeddings), probabilities)
-
-    def judge_at(self, distances: NDArray[np.float64], probabilities: ArrayLike) -> NDArray[np.str_]:
-        sure = np.where(np.max(probabilities, axis=1) >= self.min_confidence, CONFIDENT, UNSURE)
+    def judge(self, distances: NDArray[np.float64], confidences: ArrayLike) -> NDArray[np.str_]:
+        """A photo is confident only if every target is. `confidences` has a column for each."""
+        sure = np.where((np.asarray(confidences) >= self.min_confidence).all(axis=1), CONFIDENT, UNSURE)
         return np.where(distances <= self.max_distance, sure, UNFAMILIAR)
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
@@ -41,8 +39,7 @@ class Verdicts:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, ArrayLike]) -> Self:
         stored = {name: np.asarray(value, np.float32) for name, value in arrays.items()}
-        thresholds = stored["max_distance"].item(), stored["min_confidence"].item()
-        return cls(stored["centres"], stored["axes"], *thresholds)
+        return cls(stored["centres"], stored["axes"], stored["max_distance"].item(), stored["min_confidence"])
 
 
 def unit_length(embeddings: ArrayLike) -> NDArray[np.float32]:

@@ -75,7 +75,7 @@ def fit_shares(answers: Answers) -> np.ndarray:
     logits = answers.logits.astype(np.float64)
     members, photos, classes = logits.shape
     doubt = 1 / (photos + 2)
-    targets = np.where(answers.labels[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
+    targets = np.where(answers.truth, 1 - doubt, doubt / (classes - 1))
 
     def loss_and_gradient(shares: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(np.tensordot(shares, logits, 1), axis=1)

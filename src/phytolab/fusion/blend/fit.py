@@ -54,7 +54,7 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
 
     def members(among: pd.DataFrame, chunks: Chunks) -> Members:
         subject = subject_width(model.network.backbone)
-        return Members(among, chunks, len(parts.photos.classes), subject, recipe.settings.class_balance)
+        return Members(among, chunks, parts.photos.targets, subject, recipe.settings.class_balance)
 
     chunks = extracted(parts.photos.pixels, every[:count], extractor)
     seconds_per_photo = float(chunks.whole(SECONDS).sum()) / count
@@ -97,7 +97,8 @@ def _known_answers(parts: AllFolds, model: Model, rows: pd.DataFrame) -> pd.Data
     assert model.description.verdicts
     rows = rows.iloc[balanced_sample(rows["label"], KNOWN_ANSWERS)]
     logits, embeddings = infer(for_inference(model.network), parts.photos.pixels.take(rows["row"].to_numpy()))
-    answers = Answers(rows, parts.labels(rows), logits, model.description.verdicts.distance(embeddings))
+    distances = model.description.verdicts.distance(embeddings)
+    answers = Answers(rows, parts.photos.targets.truth(rows), logits, distances)
     return tabulated(model.description, answers, None).drop(columns="change")
 
 
@@ -112,7 +113,7 @@ def _teacher(parts: AllFolds, validation: pd.DataFrame) -> pd.DataFrame:
 
 def _describe(blended: Blended, parts: AllFolds, effort: Effort) -> dict[str, Any]:
     answers = blended.by_member
-    right = (answers.logits.argmax(axis=2) == answers.labels)[:, is_unchanged(answers.rows)]
+    right = (answers.logits.argmax(axis=2) == answers.truth.argmax(axis=1))[:, is_unchanged(answers.rows)]
     # A weight means little by itself, since each member's logits have a scale of their own.
     say_of = blended.shares * (answers.logits - answers.logits.mean(axis=2, keepdims=True)).std(axis=(1, 2))
     members = zip(MEMBERS, right.mean(axis=1), say_of / say_of.sum(), strict=True)

@@ -11,6 +11,7 @@ import torch
 
 from phytolab.data.cache import cached
 from phytolab.data.splitting.folds import Cut, Mask
+from phytolab.data.target import Targets
 from phytolab.data.variants import is_unchanged
 from phytolab.evaluation.answers import Answers, distance_sample
 from phytolab.evaluation.verdicts import fit_distance
@@ -44,7 +45,7 @@ class Members:
 
     rows: pd.DataFrame
     chunks: Chunks
-    classes: int
+    targets: Targets
     subject: int | None
     class_balance: float
 
@@ -54,8 +55,8 @@ class Members:
 
     def pooled(self, training: Mask) -> Pooled:
         rows = self._of(training)
-        sample = distance_sample(rows)
-        return Pooled(self.ridge(training), fit_distance(self._subjects(sample), sample["number"]))
+        sample = distance_sample(rows, self.targets)
+        return Pooled(self.ridge(training), fit_distance(self._subjects(sample), sample["label"]))
 
     def ridge(self, training: Mask) -> Ridge:
         rows = self._of(training)
@@ -76,7 +77,7 @@ class Members:
 
         def build(folder: Path) -> None:
             head = trainer.train(*lesson, seed)
-            logits = torch.zeros(len(self.features), self.classes)
+            logits = torch.zeros(len(self.features), self.targets.width)
             if len(others):
                 logits[others] = torch.from_numpy(trainer.logits(head, others))
             write_tensors(folder / "head.pt", {"state": head.cpu().state_dict(), "logits": logits})
@@ -89,12 +90,11 @@ class Members:
     def answers(self, cut: Cut, pooled: Pooled, heads: Sequence[TrainedHead]) -> Answers:
         """On the held-out photos. The first axis of its logits is the ridge, then the heads' mean."""
         rows = self._of(cut.held_out)
-        ridge = np.zeros((len(rows), self.classes), np.float32)  # a rare class can miss from an inner fold
+        # A rare class can miss from an inner fold.
+        ridge = np.zeros((len(rows), self.targets.width), np.float32)
         ridge[:, pooled.ridge.classes_] = pooled.ridge.scores(self._features(rows))
         logits = np.stack([ridge, np.mean([head.logits[rows["variant"]] for head in heads], axis=0)])
-        return Answers(
-            rows, rows["number"].to_numpy(), logits, pooled.distance.distance(self._subjects(rows))
-        )
+        return Answers(rows, self.targets.truth(rows), logits, pooled.distance.distance(self._subjects(rows)))
 
     def ridge_alone(self, cut: Cut) -> pd.DataFrame:
         """The held-out variants, each with the number of the class that it `answered`."""
@@ -117,6 +117,6 @@ class Members:
 
     def _balance(self, rows: pd.DataFrame) -> np.ndarray:
         """A weight for each class, which is 1 for the average photo."""
-        counts = np.bincount(rows["number"][is_unchanged(rows)], minlength=self.classes)
+        counts = np.bincount(rows["number"][is_unchanged(rows)], minlength=self.targets.width)
         weights = counts.clip(1).astype(float) ** -self.class_balance
         return weights / np.average(weights, weights=counts)
