@@ -151,7 +151,7 @@ def test_a_tables_group_on_two_sides_is_a_leak(phytolab, drawn, tmp_path, column
     problem = read_rows(tmp_path / "out")["leaf11.jpg"]["problem"]
     assert problem == f"same group across the {column}: leaf0.jpg"
     for mistyped in "plant", "grup=plant":
-        assert "one of path, label, group" in phytolab(*command, "--column", mistyped, fails=True).output
+        assert "one of path, label, grade" in phytolab(*command, "--column", mistyped, fails=True).output
 
 
 @pytest.mark.parametrize("pooling", ["split.refold=true", "fold=none"])
@@ -230,3 +230,32 @@ def test_chili(phytolab, shared, tmp_path):
     assert rows["cercospora/IMG_5540.JPG"]["problem"].endswith("label: powdery_mildew/IMG_5540.JPG")
     assert rows["healthy/IMG_3060_1.jpg"]["group"] == rows["healthy/IMG_3060_9.jpg"]["group"]
     assert (tmp_path / "audit.html").stat().st_size < 5e6
+
+
+def test_combinations_of_targets_are_no_finding(phytolab, trial, tmp_path, open_page):
+    roles = ("label=stress", "grade=severity", "amount=percent", "tags=mosaic", "tags=powdery_mildew")
+    flags = [word for role in roles for word in ("--column", role)]
+    flags += ["--grades", "none,low,high", "--classes", "{mosaic: <i>virus}"]
+    output = phytolab("audit", trial.root, "--out", tmp_path, *flags).output
+    assert "Serious" not in output
+    assert "Note" not in output
+    row = read_rows(tmp_path)["leaf_003.jpg"]
+    assert (row["label"], row["true_severity"]) == ("<i>virus;powdery_mildew", "high")
+    shown = open_page(tmp_path / "audit.html").inner_text("#classes + .scroll")
+    assert all(name in shown for name in ("stress: <i>virus", "severity: low", "percent: 0", "tags: healthy"))
+
+
+def test_one_tags_shortcut_is_found_and_copies_differ_only_where_both_are_known(drawn, tmp_path):
+    rows = {f"{n}.jpg": (n % 2, n // 2 % 2, n) for n in range(len(drawn))}
+    for (name, (rust, *_)), image in zip(rows.items(), drawn, strict=True):
+        save(image, tmp_path / name, camera=f"camera {rust}")
+    copies = {"0.jpg": ("", "", 0.5), "1.jpg": (1, 0, ""), "2.jpg": (0, 0, 2), "3.jpg": (1, 1, 50)}
+    for name, cells in copies.items():
+        shutil.copy(tmp_path / name, tmp_path / f"copy {name}")
+        rows[f"copy {name}"] = cells
+    table = [(name, *cells) for name, cells in rows.items()]
+    files.write_csv(tmp_path / "labels.csv", ["image", "rust", "scab", "area"], table)
+    columns = {"tags": ["rust", "scab"], "amount": "area"}
+    torn, shortcut = serious_findings(survey_photos(Source.of({"root": tmp_path, "columns": columns})))
+    assert torn == "The same photo is under two labels: 2.jpg and copy 2.jpg, and 1 more like them."
+    assert shortcut.startswith("For the tag rust, the camera alone predicts 63 of 63 labels")

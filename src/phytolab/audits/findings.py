@@ -6,12 +6,14 @@ from typing import Literal
 
 import pandas as pd
 
+from phytolab.audits.classes import classes_of
 from phytolab.audits.leaks import Leaks, under_two_labels
 from phytolab.audits.shortcuts import BORDER, CAMERA, DAY, SIZE, UNKNOWN, Shortcut, find_shortcuts
 from phytolab.audits.stamps import Stamp
 from phytolab.data.index.listing import some
-from phytolab.data.photo_set import PhotoSet
+from phytolab.data.photo_set import PhotoSet, nothing_to_learn
 from phytolab.data.skipped import MAX_UNREADABLE_SHARE, too_many_unreadable
+from phytolab.data.target import NO_TAG, Amount, Grade, Tags, Target
 from phytolab.output.wording import percent
 
 FEW_GROUPS = 10
@@ -61,11 +63,11 @@ def list_findings(
     table = photos.table
     found = [
         *_unreadable(photos),
-        *_classes(table),
-        *_labels(table),
+        *(finding for target in photos.targets for finding in _classes(photos, target)),
+        *_labels(photos),
         *(_leaks(leaks) if leaks else []),
         *_groups(table),
-        *_shortcuts(shortcuts, table["label"]),
+        *_shortcuts(shortcuts),
         *([_stamp(stamp)] if stamp else []),
     ]
     return sorted(found, key=lambda finding: not finding.serious)
@@ -82,12 +84,23 @@ def _unreadable(photos: PhotoSet) -> Iterator[Finding]:
         yield Finding("unreadable", refused, f"{count:,} of {total:,} files cannot be read.", advice)
 
 
-def _classes(table: pd.DataFrame) -> Iterator[Finding]:
-    sizes = table["label"].value_counts()
-    if len(sizes) == 1:
-        text = f"There is only one class, '{sizes.index[0]}'."
-        yield Finding("classes", True, text, "Add photos of another class, such as healthy plants.")
-    if lone := [f"'{label}'" for label, size in sizes.items() if size == 1]:
+def _classes(photos: PhotoSet, target: Target) -> Iterator[Finding]:
+    labels = classes_of(photos, target)
+    if photos.targets.is_one_label:
+        if labels.nunique() == 1:
+            text = f"There is only one class, '{labels.iloc[0]}'."
+            yield Finding("classes", True, text, "Add photos of another class, such as healthy plants.")
+    elif lack := nothing_to_learn(target, photos.table):
+        yield Finding("classes", True, *lack)
+    if isinstance(target, Tags):  # photos without a tag are no class that has to be learnt
+        labels = labels[(photos.table[target.truth_column][labels.index] != NO_TAG).to_numpy()]
+    if len(labels) and not isinstance(target, Amount):
+        yield from _sizes(labels, photos.table["group"], each_needed=not isinstance(target, Grade))
+
+
+def _sizes(labels: pd.Series, group: pd.Series, *, each_needed: bool) -> Iterator[Finding]:
+    sizes = labels.value_counts()
+    if each_needed and (lone := [f"'{label}'" for label, size in sizes.items() if size == 1]):
         text = (
             f"There is only one photo of {some(lone)}, and no class can be both learnt and scored from one."
         )
@@ -100,19 +113,24 @@ def _classes(table: pd.DataFrame) -> Iterator[Finding]:
             "Photograph more plants of the small classes. Where accuracy would hide them, a run leads with "
             "balanced accuracy.",
         )
-    groups = table.groupby("label")["group"].nunique().sort_values(kind="stable")
+    groups = group[labels.index].groupby(labels.to_numpy()).nunique().sort_values(kind="stable")
     if few := [f"'{label}' has {count}" for label, count in groups.items() if count < FEW_GROUPS]:
         yield Finding(
             "classes",
             False,
             f"A class needs about {FEW_GROUPS} groups of unrelated photos to be scored, but {some(few)}.",
-            "Photograph more plants, not the same ones again. A class with fewer groups than folds cannot be "
-            "split: lower `split.folds`, or leave the class out.",
+            "Photograph more plants, not the same ones again. "
+            + (
+                "A class with fewer groups than folds cannot be split: lower `split.folds`, or leave the "
+                "class out with `data.classes`."
+                if each_needed
+                else "Or merge a rare grade with the next, with `data.classes`."
+            ),
         )
 
 
-def _labels(table: pd.DataFrame) -> Iterator[Finding]:
-    torn = table[under_two_labels(table)]
+def _labels(photos: PhotoSet) -> Iterator[Finding]:
+    torn = photos.table[under_two_labels(photos)]
     if len(torn):
         first = torn[torn["copies"] == torn["copies"].iloc[0]].drop_duplicates("label")["path"]
         others = torn["copies"].nunique() - 1
@@ -160,13 +178,14 @@ def _groups(table: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _shortcuts(shortcuts: list[Shortcut], labels: pd.Series) -> Iterator[Finding]:
+def _shortcuts(shortcuts: list[Shortcut]) -> Iterator[Finding]:
     for shortcut in shortcuts:
-        cue, advice = shortcut.cue, _AGAINST_SHORTCUT[shortcut.cue]
+        cue, labels, advice = shortcut.cue, shortcut.labels, _AGAINST_SHORTCUT[shortcut.cue]
         if shortcut.strength >= WEAK_SHORTCUT:
+            the = f"For {shortcut.about}, the" if shortcut.about else "The"
             fit = f"{shortcut.fitted:,} of {len(labels):,} labels, and " if shortcut.fitted else ""
             text = (
-                f"The {cue} alone predicts {fit}{percent(shortcut.accuracy, 0)} in unseen groups,"
+                f"{the} {cue} alone predicts {fit}{percent(shortcut.accuracy, 0)} in unseen groups,"
                 f" against {percent(shortcut.majority, 0)} for the largest class."
             )
             yield Finding("shortcuts", shortcut.strength >= STRONG_SHORTCUT, text, advice)

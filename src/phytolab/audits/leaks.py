@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from phytolab.data.photo_set import PhotoSet
 from phytolab.data.splitting.relatives import flattered
+from phytolab.data.target import Amount
+
+OTHER_AMOUNT = 0.5  # standard deviations. Two people who measure one leaf differ a little
 
 
 @dataclass(frozen=True)
@@ -21,8 +25,19 @@ class Leaks:
     """Only the label table's `group` links it to the other side."""
 
 
-def under_two_labels(table: pd.DataFrame) -> pd.Series:
-    return _divided(table, "copies", "label")
+def under_two_labels(photos: PhotoSet) -> pd.Series:
+    """Copies that disagree about some target. An empty cell disagrees with nothing."""
+    table = photos.table
+    torn = pd.Series(False, table.index)
+    for target in photos.targets:
+        cells = table[target.truth_column].mask(table[target.truth_column] == "")
+        if isinstance(target, Amount):
+            amounts = cells.astype(float)
+            low, high = (amounts.groupby(table["copies"]).transform(end) for end in ("min", "max"))
+            torn |= high - low > OTHER_AMOUNT * amounts.std()
+        else:
+            torn |= cells.groupby(table["copies"]).transform("nunique") > 1
+    return torn
 
 
 def find_leaks(table: pd.DataFrame) -> Leaks:

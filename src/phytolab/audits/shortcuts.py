@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from phytolab.audits.classes import questions
 from phytolab.data.photo_set import PhotoSet
 
 DAY, CAMERA, SIZE, BORDER = "capture day", "camera", "image size", "border colour"
@@ -20,7 +21,7 @@ class Shortcut:
 
     cue: str
     values: pd.Series
-    """The cue's value for each row of the photo table."""
+    """The cue's value for each photo of `labels`."""
     fitted: int | None
     """Photos that the rule gets right when it is made from all of them. None for a cue cut into boxes at
     will, since more boxes always fit better."""
@@ -29,6 +30,10 @@ class Shortcut:
     majority: float
     chance: float
     """The standard error of `majority`, counting each group once."""
+    labels: pd.Series
+    """The answers that the rule was tried on, by row of the photo table."""
+    about: str
+    """The target or tag that those are of, unless one label is all."""
 
     @property
     def varies(self) -> bool:
@@ -42,8 +47,8 @@ class Shortcut:
 
 
 def find_shortcuts(photos: PhotoSet) -> list[Shortcut]:
-    """One for each cue, and none where there is no second class to tell apart."""
-    if len(photos.classes) < 2:
+    """One for each cue, about whatever it tells best. None where there is no second class to tell apart."""
+    if not (asked := [(about, labels) for about, labels in questions(photos) if labels.nunique() > 1]):
         return []
     rows = photos.table["row"].to_numpy()
     facts = photos.survey.facts.iloc[rows].reset_index(drop=True)
@@ -53,8 +58,11 @@ def find_shortcuts(photos: PhotoSet) -> list[Shortcut]:
         SIZE: _sizes(facts["width"], facts["height"]),
         BORDER: _shades(border_colours(photos, rows)),
     }
-    labels, groups = photos.table["label"].factorize()[0], photos.table["related"].to_numpy()
-    return [_judged(cue, values, labels, groups) for cue, values in cues.items()]
+    groups = photos.table["related"]
+    return [
+        max((_judged(cue, values, *each, groups) for each in asked), key=lambda shortcut: shortcut.strength)
+        for cue, values in cues.items()
+    ]
 
 
 def border_colours(photos: PhotoSet, rows: np.ndarray) -> np.ndarray:
@@ -87,15 +95,16 @@ def _shades(colours: np.ndarray) -> pd.Series:
     return pd.Series(boxes)
 
 
-def _judged(cue: str, values: pd.Series, labels: np.ndarray, groups: np.ndarray) -> Shortcut:
-    codes = values.factorize()[0]
+def _judged(cue: str, values: pd.Series, about: str, answers: pd.Series, related: pd.Series) -> Shortcut:
+    values, groups = values[answers.index], related[answers.index].to_numpy()
+    codes, labels = values.factorize()[0], answers.factorize()[0]
 
     def right(learnt: np.ndarray, asked: np.ndarray) -> int:
         counts = np.zeros((codes.max() + 1, labels.max() + 1))
         np.add.at(counts, (codes[learnt], labels[learnt]), 1)
         # Less than one photo's worth, so the class sizes only settle ties and unseen values.
-        answers = (counts + counts.sum(axis=0) / (len(labels) + 1)).argmax(axis=1)
-        return int((answers[codes[asked]] == labels[asked]).sum())
+        guesses = (counts + counts.sum(axis=0) / (len(labels) + 1)).argmax(axis=1)
+        return int((guesses[codes[asked]] == labels[asked]).sum())
 
     everything = np.ones(len(labels), bool)
     folds = groups % FOLDS
@@ -103,4 +112,4 @@ def _judged(cue: str, values: pd.Series, labels: np.ndarray, groups: np.ndarray)
     majority = np.bincount(labels).max() / len(labels)
     chance = np.sqrt(majority * (1 - majority) / len(np.unique(groups)))
     fitted = right(everything, everything) if cue in (DAY, CAMERA) else None
-    return Shortcut(cue, values, fitted, accuracy, majority, chance)
+    return Shortcut(cue, values, fitted, accuracy, majority, chance, answers, about)

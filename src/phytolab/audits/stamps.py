@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from phytolab.audits.classes import all_classes
 from phytolab.data.decode import DRAFT_FLOOR
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.preprocess import Preprocess
@@ -41,13 +42,13 @@ def find_stamp(photos: PhotoSet) -> Stamp | None:
     sample = table.iloc[balanced_sample(table["label"], SAMPLE)]
     if len(sample) < MIN_STANDARD_ERRORS**2:
         return None
-    paths, labels = sample["path"].to_numpy(), sample["label"].to_numpy()
+    paths, classes = sample["path"].to_numpy(), all_classes(photos)
     pictures = np.stack(
         list(in_threads(Preprocess(DRAFT_FLOOR).load, (photos.root / path for path in paths)))
     )
     lines = np.stack([_lines(picture) for picture in pictures])
-    for label in (None, *photos.classes):
-        among = np.flatnonzero((labels == label) | (label is None))
+    for label in (None, *sorted(set(classes))):
+        among = np.flatnonzero(sample.index.isin(classes.index[classes == label]) | (label is None))
         if (pattern := _common(lines[among])).any():
             likeness = (lines[among] * pattern).sum(axis=(1, 2))
             examples = paths[among[np.argsort(-likeness, kind="stable")]].tolist()

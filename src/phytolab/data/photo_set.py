@@ -1,5 +1,6 @@
 """The photo table: what was indexed, what could be read, and what belongs together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -69,15 +70,16 @@ def survey_photos(
 
     facts = survey.facts
     readable = facts["problem"] == ""
+    targets = Targets(tuple(_as_present(each, table[readable]) for each in listing.targets))
     contents = zip(listing.entries, facts["digest"], strict=True)
     return PhotoSet(
         root=listing.root,
         table=table[readable].reset_index(drop=True),
-        targets=Targets(tuple(_as_present(each, table[readable]) for each in listing.targets)),
+        targets=targets,
         groups_given=groups_given,
         unreadable=tuple(compress(listing.entries, ~readable)),
         skipped=dict(zip(facts["path"][~readable], facts["problem"][~readable], strict=True)),
-        notes=listing.notes,
+        notes=(*listing.notes, *_absent(listing.targets, targets)),
         fingerprint=digest([(*_recorded(entry), content) for entry, content in contents if content]),
         survey=survey,
         prepared=pixels,
@@ -92,7 +94,8 @@ def load_photos(
     require_readable(photos.skipped, len(photos.survey.facts))
     if not photos.targets.is_one_label:
         for target in photos.targets:
-            _require_variety(target, set(photos.table[target.truth_column]) - {""})
+            if lack := nothing_to_learn(target, photos.table):
+                raise UserError(" ".join(lack))
     return photos
 
 
@@ -122,22 +125,30 @@ def _as_present(target: Target, table: pd.DataFrame) -> Target:
     return replace(target, classes=tuple(target.classes[place] for place in places))
 
 
+def _absent(listed: Targets, present: Targets) -> Iterator[str]:
+    for all_of, own in zip(listed, present, strict=True):
+        if isinstance(own, Tags) and (absent := [tag for tag in all_of.classes if tag not in own.classes]):
+            yield f"Left out the tags that no photo has: {some(absent)}."
+
+
 def _recorded(entry: Entry) -> tuple[object, ...]:
     """A set with one label and no site has the fingerprint that it had in earlier releases."""
     more = (entry.site, entry.truths) if entry.site or entry.truths else ()
     return entry.path, entry.label, entry.group, entry.fold, entry.split, *more
 
 
-def _require_variety(target: Target, cells: set[str]) -> None:
-    key = f"data.columns.{target.kind}"
+def nothing_to_learn(target: Target, table: pd.DataFrame) -> tuple[str, str] | None:
+    """If a target or a tag is the same in every photo: a sentence that says so, and what to do."""
+    cells, key = set(table[target.truth_column]) - {""}, f"data.columns.{target.kind}"
     if len(cells) < 2:
-        has = f"is {cells.pop()!r} for every photo" if cells else "is empty for every photo"
-        raise UserError(
-            f"{target.name} {has}, so there is nothing to learn of it. Add photos that differ in it, "
-            f"or leave it out of {key}."
+        return (
+            f"The column {target.name!r} is {repr(cells.pop()) if cells else 'empty'} for every photo, so "
+            "there is nothing to learn of it.",
+            f"Add photos that differ in it, or leave it out of {key}.",
         )
     if isinstance(target, Tags) and (always := set.intersection(*(set(target.names(c)) for c in cells))):
-        raise UserError(
-            f"Every photo has the tag {some(sorted(map(repr, always)))}, so it cannot be learnt. Add photos "
-            f"without it, such as {NO_TAG} plants, or leave it out of {key} or with data.classes."
+        return (
+            f"Every photo has the tag {some(sorted(map(repr, always)))}, so it cannot be learnt.",
+            f"Add photos without it, such as {NO_TAG} plants, or leave it out of {key} or with data.classes.",
         )
+    return None

@@ -12,6 +12,7 @@ from phytolab.audits.stamps import find_stamp
 from phytolab.data.grouping.groups import BURST_SECONDS
 from phytolab.data.index.source import Source
 from phytolab.data.photo_set import PhotoSet, survey_photos
+from phytolab.data.target import Tags, Target
 from phytolab.errors import UserError
 from phytolab.output import files, terminal
 from phytolab.output.destinations import Destination, require_outside
@@ -20,6 +21,7 @@ from phytolab.reports.audit_exhibits import Exhibits
 from phytolab.reports.pages import PAGE_OPENING, write_page
 
 COLUMNS = ("path", "label", "group", "problem")
+_COUNTED_AS = {"label": ("class", "classes"), "grade": ("grade",), "tags": ("tag",)}
 
 
 def audit(source: Source, out: Path) -> Path:
@@ -38,14 +40,14 @@ def audit(source: Source, out: Path) -> Path:
     findings = list_findings(photos, leaks, shortcuts, stamp)
 
     with destination.writing() as folder:
-        files.write_csv(folder / "images.csv", COLUMNS, sorted(_rows(photos, leaks)))
+        files.write_csv(folder / "images.csv", *_images(photos, leaks))
         write_page(
             folder / "audit.html",
             "audit.html",
             name=source.root.resolve().name,
             photos=photos,
             table=table,
-            torn=under_two_labels(table),
+            torn=under_two_labels(photos),
             leaks=leaks,
             shortcuts=shortcuts,
             stamp=stamp,
@@ -56,11 +58,8 @@ def audit(source: Source, out: Path) -> Path:
             unknown=UNKNOWN,
         )
 
-    classes, groups = (
-        counted(len(photos.classes), "class", "classes"),
-        counted(table["group"].nunique(), "group"),
-    )
-    terminal.say(f"{counted(len(table), 'photo')}, {classes}, {groups}.")
+    asked = "; ".join(map(_in_brief, photos.targets))
+    terminal.say(f"{counted(len(table), 'photo')}, {asked}, {counted(table['group'].nunique(), 'group')}.")
     for note in photos.notes:
         terminal.say(note)
     for finding in findings:
@@ -68,6 +67,27 @@ def audit(source: Source, out: Path) -> Path:
     page = out / "audit.html"
     terminal.say(f"The pictures, and what to do: {page}")
     return page
+
+
+def _in_brief(target: Target) -> str:
+    if not (words := _COUNTED_AS.get(target.kind)):
+        return f"the amount {target.name}"
+    named = target.name not in ("", target.kind)
+    return counted(len(target.classes), *words) + f" of {target.name}" * named
+
+
+def _images(photos: PhotoSet, leaks: Leaks) -> tuple[list[str], list[tuple[str, ...]]]:
+    """The header and rows of images.csv. Of several targets each has a column, and `label` has the tags."""
+    rows, targets = sorted(_rows(photos, leaks)), photos.targets.each
+    if len(targets) == 1:
+        return list(COLUMNS), rows
+    columns = [target.truth_column for target in targets]
+    cells = {path: own for path, *own in photos.table[["path", *columns]].itertuples(index=False)}
+    cells |= {entry.path: list(entry.cells) for entry in photos.unreadable}
+    tagged = isinstance(targets[-1], Tags)
+    return [*COLUMNS, *columns], [
+        (path, cells[path][-1] if tagged else label, *rest, *cells[path]) for path, label, *rest in rows
+    ]
 
 
 def _rows(photos: PhotoSet, leaks: Leaks) -> Iterator[tuple[str, ...]]:
@@ -78,7 +98,7 @@ def _rows(photos: PhotoSet, leaks: Leaks) -> Iterator[tuple[str, ...]]:
     # The photo to keep is never one that leaks.
     original = table["path"].mask(leaks.copies).groupby(table["copies"]).transform("first")
     problems = (
-        _twin(table, "copies", "label", "same photo under another label")[under_two_labels(table)],
+        _twin(table, "copies", "label", "same photo under another label")[under_two_labels(photos)],
         _twin(table, "copies", leaks.column, f"copy across the {leaks.column}")[leaks.copies],
         _twin(table, "related", leaks.column, f"related photo across the {leaks.column}")[leaks.relatives],
         _twin(table, "group", leaks.column, f"same group across the {leaks.column}")[leaks.groups],

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phytolab.audits.classes import all_classes, classes_of
 from phytolab.audits.shortcuts import BORDER, Shortcut, border_colours
 from phytolab.audits.stamps import Stamp
 from phytolab.data.decode import DRAFT_FLOOR, decode
@@ -38,8 +39,15 @@ class Exhibits:
         return self.photos.table
 
     def classes(self) -> list[dict[str, Any]]:
-        """The largest first, with their counts and a few photos of different groups."""
-        examples = min(4, CLASS_EXAMPLES // max(len(self.photos.classes), 1))
+        """Each target's, the largest first, with their counts and a few photos of different groups."""
+        examples = min(4, CLASS_EXAMPLES // max(all_classes(self.photos).nunique(), 1))
+        return [
+            row
+            for each in self.photos.targets
+            for row in self._classes(classes_of(self.photos, each), examples)
+        ]
+
+    def _classes(self, labels: pd.Series, examples: int) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = [
             {
                 "label": label,
@@ -51,7 +59,7 @@ class Exhibits:
                     for row in _spread(members.drop_duplicates("related"), examples)["row"]
                 ],
             }
-            for label, members in self.table.groupby("label")
+            for label, members in self.table.loc[labels.index].groupby(labels.to_numpy())
         ]
         return sorted(rows, key=lambda row: -row["photos"])
 
@@ -73,12 +81,16 @@ class Exhibits:
 
     def shortcut(self, shortcut: Shortcut) -> str:
         """A chart of the cue in each of the largest classes."""
-        labels = self.table["label"]
+        labels = shortcut.labels
         classes = sorted(labels.value_counts().index[:MOST_TICKS])
         names = [shortened(label, 22) for label in classes]
         with chart(size=(4.8, 1.5 + 0.3 * len(classes))) as axes:
             if shortcut.cue == BORDER:
-                axes.imshow([self._swatches(label) for label in classes], aspect="auto", interpolation="none")
+                axes.imshow(
+                    [self._swatches(labels.index[labels == label]) for label in classes],
+                    aspect="auto",
+                    interpolation="none",
+                )
                 axes.set(xticks=[], yticks=range(len(names)), yticklabels=names)
                 axes.grid(False)
                 axes.spines[:].set_visible(False)
@@ -104,9 +116,9 @@ class Exhibits:
         image.thumbnail((SIDE, SIDE))
         return photo_uri(np.asarray(image))
 
-    def _swatches(self, label: str) -> np.ndarray:
+    def _swatches(self, members: pd.Index) -> np.ndarray:
         """The border colours of photos from all over a class, from green to red."""
-        rows = self.table.loc[self.table["label"] == label, "row"].to_numpy()
+        rows = self.table.loc[members, "row"].to_numpy()
         colours = border_colours(self.photos, rows[np.linspace(0, len(rows) - 1, SWATCHES).astype(int)])
         return colours[np.argsort(colours[:, 0] - colours[:, 1])].astype(np.uint8)
 

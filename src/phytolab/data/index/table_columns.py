@@ -149,9 +149,10 @@ def understand(
     given = {role: [grid.named(role, name) for name in names] for role, names in columns.headers.items()}
     asked = _given_targets(grid, given)
     chosen = {role: found[0] for role, found in given.items() if role not in TARGET_ROLES}
+    taken = {column for found in given.values() for column in found}
     if "path" not in chosen:
-        chosen["path"] = _path_column(grid, naming, photos)
-    taken = {*chosen.values(), *(column for each in asked for column in each.columns)}
+        chosen["path"] = _path_column(grid, [c for c in naming if c not in taken] or naming, photos)
+        taken.add(chosen["path"])
     free = [column for column in range(width) if column not in taken and any(grid.values(column))]
     for role in ("group", "fold", "split"):
         fitting = grid.headed(role, free)

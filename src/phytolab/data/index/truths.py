@@ -148,9 +148,14 @@ def _stands_for_none(name: str) -> bool:
 
 
 def _blanks_are_zeros(rows: Sequence[Said]) -> bool:
-    """Some tables tick with an x and leave the rest empty. In those that write zeros, empty is unknown."""
-    unticked = Counter(bool(cell) for row in rows if row.asked.ticks for cell in row.cells if not mark(cell))
-    return unticked[False] > unticked[True]
+    """Some tables tick with an x and leave the rest empty. In those that write zeros, empty is unknown.
+
+    Rows with a tick tell which it is, as the others may be many and simply not scored.
+    """
+    ticked = Counter(c for row in rows if any(map(mark, row.cells)) for c in row.cells if not mark(c))
+    if ticked:
+        return 2 * ticked[""] > ticked.total()
+    return not any(cell and not mark(cell) for row in rows for cell in row.cells)
 
 
 def _listed(rows: Sequence[Said]) -> list[tuple[str, ...]]:

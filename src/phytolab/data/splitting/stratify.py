@@ -128,11 +128,17 @@ def cut_share(photos: Labelled, share: float, seed: int) -> NDArray[np.bool_]:
                 taken[label] += n
 
     def brings_closer(content: Counter[int]) -> bool:
-        overshoot = (n * (taken[c] + n / 2 - share * totals[c]) / totals[c] ** 2 for c, n in content.items())
+        overshoot = (n * (taken[c] + n / 2 - share * due[c]) / totals[c] ** 2 for c, n in content.items())
         return sum(overshoot) < 0
 
     order = _shuffled(len(contents), seed)
+    # With several classes a photo, the last rare ones would bring along common ones that are full. So the
+    # share is then kept all the way, of the photos that have come up so far.
+    paced = photos.photos is not None
+    due = Counter({} if paced else dict(enumerate(totals)))
     for group in order:
+        if paced:
+            due.update(contents[group])
         if brings_closer(contents[group]):
             take(group)
     for group in sorted(order, key=lambda group: contents[group].total()):
