@@ -4,11 +4,19 @@ import numpy as np
 import pytest
 import torch
 
+from phytolab.data.target import Targets
 from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.blend.frozen import PATCH_SCALE
 from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.chunks import Chunks
 from phytolab.fusion.settings import PatchHeadSettings
+from phytolab.models.objectives import Objective
+
+
+def train(trainer, labels, seed):
+    truth = np.eye(2, dtype=np.float32)[labels]
+    objective = Objective(Targets.one_label("ab"), truth)
+    return trainer.train(np.arange(len(labels)), truth, np.ones(len(labels)), objective, seed)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -28,7 +36,7 @@ def test_a_head_finds_a_mark_on_one_patch_in_fifty_and_reads_patches_as_the_netw
 
     settings = PatchHeadSettings(width=16, batch_size=16, lr=0.03, weight_decay=0, dropout=0.1, smoothing=0)
     trainer = PatchTrainer(patches, settings, 80, Compute("cpu", dtype))
-    head = trainer.train(np.arange(300), labels[:300], np.ones(300), np.ones(2), seed=0)
+    head = train(trainer, labels[:300], seed=0)
     logits = head(torch.tensor(codes[300:] / PATCH_SCALE, dtype=torch.float32)).numpy()
     assert np.mean(logits.argmax(axis=1) == labels[300:]) > 0.95
     np.testing.assert_allclose(trainer.logits(head, np.arange(300, 400)), logits, atol=0.2)
@@ -46,7 +54,7 @@ def test_ctrl_c_does_not_wait_for_the_heads_that_are_training(tmp_path, monkeypa
             begun.wait()
             raise KeyboardInterrupt
         begun.set()
-        finished.append(trainer.train(np.arange(4), np.arange(4) % 2, np.ones(4), np.ones(2), seed))
+        finished.append(train(trainer, np.arange(4) % 2, seed))
 
     with pytest.raises(KeyboardInterrupt):
         list(compute.map(work, [0, 1]))

@@ -1,4 +1,4 @@
-"""A ridge regression to one-hot labels, whose penalty comes from a closed form and needs no search."""
+"""A ridge regression to classes or to numbers, whose penalty comes from a closed form and needs no search."""
 
 from typing import Self
 
@@ -31,9 +31,12 @@ class Ridge(ClassifierMixin, BaseEstimator):
         sample_weight: np.ndarray | None = None,
         groups: np.ndarray | None = None,
     ) -> Self:
-        self.classes_ = np.unique(y)
+        """`y` is each row's class, or a row of numbers. A row of no weight only sways the scaling."""
+        if y.ndim == 1:
+            self.classes_ = np.unique(y)
+            y = y[:, None] == self.classes_
         self.centre_, self.spread_ = X.mean(axis=0), X.std(axis=0) + np.float32(1e-6)
-        features, targets = self._standardised(X), (y[:, None] == self.classes_).astype(np.float32)
+        features, targets = self._standardised(X), y.astype(np.float32)
         weights = np.ones(len(y), np.float32) if sample_weight is None else sample_weight.astype(np.float32)
         groups = np.arange(len(y)) if groups is None else groups
         self.penalty_ = self.penalty or _best_penalty(features, targets, weights, groups)
@@ -85,7 +88,8 @@ def left_out_errors(
 def _best_penalty(
     features: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: np.ndarray
 ) -> float:
-    rows = _whole_groups(groups)
+    rows = np.flatnonzero(weights)
+    rows = rows[_whole_groups(groups[rows])]
     root = np.sqrt(weights[rows])[:, None]
     sample, wanted = (
         root * (each[rows] - np.average(each[rows], axis=0, weights=weights[rows]))

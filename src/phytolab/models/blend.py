@@ -51,7 +51,7 @@ class Blend(Network):
         self.patch_heads = nn.ModuleList()
         self.register_buffer("centre", torch.zeros(self.head.in_features))
         self.register_buffer("spread", torch.ones(self.head.in_features))
-        self.register_buffer("shares", torch.ones(2))
+        self.register_buffer("shares", torch.ones(2, classes))
 
     def add_patch_heads(self, count: int, width: int) -> None:
         shape = self.patch_shape[1], width, self.head.out_features

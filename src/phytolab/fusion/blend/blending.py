@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from phytolab.data.splitting.folds import Cut, Fold, Mask
+from phytolab.data.target import Target, Targets
 from phytolab.evaluation.answers import Answers, calibrated, tabulated
 from phytolab.fusion.blend.members import Members, Pooled, TrainedHead
 from phytolab.fusion.blend.patch_heads import PatchTrainer
@@ -54,7 +54,7 @@ def blend(model: Model, members: Members, trainer: PatchTrainer, folds: Sequence
     for fold in track(folds, "Blending each fold"):
         inner.append(Answers.joined([answers(cut, [cut]) for cut in fold.inner]))
         outer.append(answers(fold, fold.inner))
-        shares, number = fit_shares(inner[-1]), fold.parts.plan.fold
+        shares, number = fit_shares(inner[-1], members.targets), fold.parts.plan.fold
         distance = pooled_of[fold.training.tobytes()].distance
         description = calibrated(model.description, distance, mixed(inner[-1], shares))
         validation.append(tabulated(description, mixed(inner[-1], shares), number))
@@ -62,7 +62,7 @@ def blend(model: Model, members: Members, trainer: PatchTrainer, folds: Sequence
 
     # A given test part stays out of the final model's choices too.
     evidence = Answers.joined(outer if len(folds) > 1 else inner)
-    shares, pooled = fit_shares(evidence), members.pooled(np.ones_like(folds[0].training))
+    shares, pooled = fit_shares(evidence, members.targets), members.pooled(np.ones_like(folds[0].training))
     final = _assembled(model, pooled, heads, trainer.settings.width, shares)
     final = replace(
         final, description=calibrated(model.description, pooled.distance, mixed(evidence, shares))
@@ -70,34 +70,54 @@ def blend(model: Model, members: Members, trainer: PatchTrainer, folds: Sequence
     return Blended(final, shares, pd.concat(validation), pd.concat(held_out), Answers.joined(outer))
 
 
-def fit_shares(answers: Answers) -> np.ndarray:
-    """The members' weights with the least log loss. As in `fit_temperature`, no label is wholly trusted."""
-    logits = answers.logits.astype(np.float64)
-    members, photos, classes = logits.shape
+def fit_shares(answers: Answers, targets: Targets) -> np.ndarray:
+    """Each member's weight for each output. A target has its own, which its outputs share."""
+    shares = np.empty((len(answers.logits), targets.width))
+    for target, span in targets.spans:
+        known = ~np.isnan(answers.truth[:, span.start])
+        logits, truth = answers.logits[:, known, span], answers.truth[known, span]
+        shares[:, span] = _least_loss(target, logits.astype(np.float64), truth)[:, None]
+    return shares
+
+
+def _least_loss(target: Target, logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """As in `fit_temperature`, no truth is wholly trusted: else a blend without a mistake would be certain."""
+    members, photos, _ = logits.shape
+    even = np.full(members, 1 / members)
+    if not photos:
+        return even
     doubt = 1 / (photos + 2)
-    targets = np.where(answers.truth, 1 - doubt, doubt / (classes - 1))
+    trusted = (1 - doubt) * truth + doubt * truth.mean(axis=0)
+    scale = photos * (truth.var(axis=0).sum() or 1)  # so that an amount's unit does not matter
 
     def loss_and_gradient(shares: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(np.tensordot(shares, logits, 1), axis=1)
-        return -(targets * logs).sum() / photos, np.tensordot(logits, np.exp(logs) - targets) / photos
+        outputs = np.tensordot(shares, logits, 1)
+        loss = (target.cumulant(outputs) - (outputs * trusted).sum(axis=1)).sum()
+        return loss / scale, np.tensordot(logits, target.expect(outputs) - trusted) / scale
 
-    return minimize(loss_and_gradient, np.ones(members), jac=True, bounds=[(LEAST_SHARE, None)] * members).x
+    bounds = [(LEAST_SHARE, None)] * members
+    return minimize(loss_and_gradient, even, jac=True, bounds=bounds, options={"ftol": 0}).x
 
 
 def mixed(answers: Answers, shares: np.ndarray) -> Answers:
-    return replace(answers, logits=np.tensordot(shares, answers.logits, 1))
+    return replace(answers, logits=(shares[:, None] * answers.logits).sum(axis=0))
 
 
 def _assembled(
     model: Model, pooled: Pooled, heads: Sequence[TrainedHead], width: int, shares: np.ndarray
 ) -> Model:
-    network, ridge = model.network, pooled.ridge
+    network, ridges = model.network, pooled.ridges
     assert isinstance(network, Blend)
     network.add_patch_heads(len(heads), width)
     for own, head in zip(network.patch_heads, heads, strict=True):
         own.load_state_dict(head.state)
-    learned = {"head.weight": ridge.coef_.T, "head.bias": ridge.intercept_, "shares": shares}
-    learned |= {"centre": ridge.centre_, "spread": ridge.spread_}
+    learned = {
+        "head.weight": np.hstack([ridge.coef_ for ridge in ridges]).T,
+        "head.bias": np.hstack([ridge.intercept_ for ridge in ridges]),
+        "centre": ridges[0].centre_,
+        "spread": ridges[0].spread_,
+        "shares": shares,
+    }
     network.load_state_dict(
         network.state_dict() | {key: torch.tensor(value) for key, value in learned.items()}
     )

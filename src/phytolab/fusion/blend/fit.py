@@ -10,11 +10,13 @@ import pandas as pd
 from phytolab.data.decode import sides
 from phytolab.data.sampling import balanced_sample
 from phytolab.data.splitting.folds import AllFolds
+from phytolab.data.target import Targets
 from phytolab.data.variants import is_unchanged, variants, with_variants
 from phytolab.evaluation.answers import Answers, tabulated
+from phytolab.evaluation.calibration import fit_calibration
 from phytolab.evaluation.headline import headline
-from phytolab.evaluation.metrics import score
 from phytolab.evaluation.results import store_model, write_scores
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.fusion.blend.blending import Blended, blend, head_lessons
 from phytolab.fusion.blend.budget import Effort
 from phytolab.fusion.blend.compute import Compute
@@ -47,7 +49,7 @@ class BlendRecipe:
 def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
     start, count = time.perf_counter(), len(parts.photos.survey.facts)
     every = variants(count, count + recipe.effort.changed)
-    rows = with_variants(parts.table.assign(photo=parts.table.index, number=parts.labels(parts.table)), every)
+    rows = with_variants(parts.table.assign(photo=parts.table.index), every)
     assert isinstance(model.network, Blend)
     model.network.round_to_8_bits()
     extractor = frozen_extractor(model, recipe.compute)
@@ -83,13 +85,23 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
 
 
 def _show_first_figure(members: Members, parts: AllFolds, effort: Effort, seconds_per_photo: float) -> None:
-    rows = pd.concat(map(members.ridge_alone, track(parts.folds, "Fitting a ridge to each fold")))
-    classes = parts.photos.classes
-    scores = score(rows["number"].to_numpy(), np.eye(len(classes))[rows["answered"]], classes)
-    where = f"on {counted(len(rows), 'held-out photo')}{', optimistic' * parts.optimistic}"
+    answers = Answers.joined(
+        list(map(members.ridge_alone, track(parts.folds, "Fitting a ridge to each fold")))
+    )
+    scores = _scores_without_calibration(answers.rows, answers.logits, members.targets)
+    where = f"on {counted(len(answers.rows), 'held-out photo')}{', optimistic' * parts.optimistic}"
     passes = effort.after_first_pass(len(parts.table), len(head_lessons(parts.folds)))
     minutes = counted(max(round(passes * seconds_per_photo / 60), 1), "minute")
     say(f"A first figure, of the ridge alone. {headline(scores, where)} About {minutes} to go.")
+
+
+def _scores_without_calibration(rows: pd.DataFrame, outputs: np.ndarray, targets: Targets) -> dict[str, Any]:
+    """Only the scores of the answers mean anything, and not those of their probabilities."""
+    table = {target.truth_column: rows[target.truth_column].to_numpy() for target in targets}
+    for target, span in targets.spans:
+        no_photos = outputs[:0, span]
+        table |= fit_calibration(target, no_photos, no_photos).columns(target, outputs[:, span])
+    return Scorecard.from_table(table, targets).scores
 
 
 def _known_answers(parts: AllFolds, model: Model, rows: pd.DataFrame) -> pd.DataFrame:
@@ -107,21 +119,29 @@ def _teacher(parts: AllFolds, validation: pd.DataFrame) -> pd.DataFrame:
     training = (
         parts.table.loc[fold.training, ["path"]].assign(fold=fold.parts.plan.fold) for fold in parts.folds
     )
-    answers = validation[is_unchanged(validation)].filter(regex="^(path$|fold$|p_)")
+    answers = validation[is_unchanged(validation)].filter(regex="^(path$|fold$|p_|predicted_)")
     return pd.concat(training).merge(answers, how="left").astype(object).fillna("")
 
 
 def _describe(blended: Blended, parts: AllFolds, effort: Effort) -> dict[str, Any]:
-    answers = blended.by_member
-    right = (answers.logits.argmax(axis=2) == answers.truth.argmax(axis=1))[:, is_unchanged(answers.rows)]
+    answers, targets = blended.by_member, parts.photos.targets
+    unchanged = is_unchanged(answers.rows)
+    scores = [
+        _scores_without_calibration(answers.rows[unchanged], own[unchanged], targets)
+        for own in answers.logits
+    ]
     # A weight means little by itself, since each member's logits have a scale of their own.
-    say_of = blended.shares * (answers.logits - answers.logits.mean(axis=2, keepdims=True)).std(axis=(1, 2))
-    members = zip(MEMBERS, right.mean(axis=1), say_of / say_of.sum(), strict=True)
+    spreads = blended.shares * answers.logits.std(axis=1)
+    says = np.mean(
+        [spreads[:, span].sum(axis=1) / (spreads[:, span].sum() or 1) for _, span in targets.spans], axis=0
+    )
+    measure = "accuracy" if targets.is_one_label else "score"
     return asdict(effort) | {
         "size": list(sides(blended.model.description.preprocess.size)),
         "folds": len(parts.folds),
         "patch_heads": len(head_lessons(parts.folds)),
         "members": {
-            name: {"accuracy": float(right), "share": float(share)} for name, right, share in members
+            name: {measure: own[measure], "share": float(share)}
+            for name, own, share in zip(MEMBERS, scores, says, strict=True)
         },
     }

@@ -11,7 +11,7 @@ import torch
 
 from phytolab.data.cache import cached
 from phytolab.data.splitting.folds import Cut, Mask
-from phytolab.data.target import Targets
+from phytolab.data.target import Target, Targets
 from phytolab.data.variants import is_unchanged
 from phytolab.evaluation.answers import Answers, distance_sample
 from phytolab.evaluation.verdicts import fit_distance
@@ -20,6 +20,7 @@ from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.chunks import Chunks, RowsOnDisk
 from phytolab.fusion.ridge import Ridge
 from phytolab.models.checkpoint import read_tensors, write_tensors
+from phytolab.models.objectives import Objective, class_weights
 from phytolab.models.verdicts import Verdicts
 
 HEAD_FORMAT = 1  # keys the cached heads: raise it when their training changes
@@ -35,13 +36,13 @@ class TrainedHead:
 class Pooled:
     """What is learned from the pooled features. It takes seconds, so it is not cached."""
 
-    ridge: Ridge
+    ridges: list[Ridge]  # one for each target
     distance: Verdicts
 
 
 @dataclass(frozen=True)
 class Members:
-    """`rows` has every variant, with its photo's place in a `Mask` as `photo`, and its class as `number`."""
+    """`rows` has every variant, with its photo's place in a `Mask` as `photo`."""
 
     rows: pd.DataFrame
     chunks: Chunks
@@ -56,50 +57,57 @@ class Members:
     def pooled(self, training: Mask) -> Pooled:
         rows = self._of(training)
         sample = distance_sample(rows, self.targets)
-        return Pooled(self.ridge(training), fit_distance(self._subjects(sample), sample["label"]))
+        return Pooled(self.ridges(training), fit_distance(self._subjects(sample), sample["label"]))
 
-    def ridge(self, training: Mask) -> Ridge:
+    def ridges(self, training: Mask) -> list[Ridge]:
+        """Each learns its target's truth, less what outputs of zero expect, and so can stand beside logits."""
         rows = self._of(training)
         tie = "group" if rows["group"].nunique() > 1 else "related"  # one farm cannot be left out of itself
-        labels, groups = rows["number"].to_numpy(), rows[tie].to_numpy()
-        weights = self._chances(rows) * self._balance(rows)[labels]
-        return Ridge().fit(self._features(rows), labels, weights, groups)
+        features, ridges = self._features(rows), []
+        for target in self.targets:
+            wanted = target.truth(rows[target.truth_column]) - target.expect(np.zeros(target.width))
+            weights = self._chances(rows) * self._balance(rows, target)
+            ridges.append(Ridge().fit(features, np.nan_to_num(wanted), weights, rows[tie].to_numpy()))
+        return ridges
 
     def head(self, trainer: PatchTrainer, training: Mask, seed: int) -> TrainedHead:
         """Cached, so that a stopped job resumes."""
         rows, others = self._of(training), self._of(~training)["variant"].to_numpy()
-        lesson = (
-            rows["variant"].to_numpy(),
-            rows["number"].to_numpy(),
-            self._chances(rows),
-            self._balance(rows),
+        truth = self.targets.truth(rows)
+        lesson = rows["variant"].to_numpy(), truth, self._chances(rows)
+        objective = Objective(
+            self.targets, truth[is_unchanged(rows)], trainer.settings.smoothing, self.class_balance
         )
 
         def build(folder: Path) -> None:
-            head = trainer.train(*lesson, seed)
+            head = trainer.train(*lesson, objective, seed)
             logits = torch.zeros(len(self.features), self.targets.width)
             if len(others):
                 logits[others] = torch.from_numpy(trainer.logits(head, others))
             write_tensors(folder / "head.pt", {"state": head.cpu().state_dict(), "logits": logits})
 
         inputs = [[folder.name for folder in self.chunks.folders], *(each.tolist() for each in lesson)]
-        key = [HEAD_FORMAT, inputs, trainer.settings.model_dump(), trainer.steps, seed]
+        kinds = [(target.kind, target.width) for target in self.targets]
+        recipe = [kinds, self.class_balance, trainer.settings.model_dump(), trainer.steps, seed]
+        key = [HEAD_FORMAT, inputs, recipe]
         stored = read_tensors(cached("patch-head", key, build) / "head.pt")
         return TrainedHead(stored["state"], stored["logits"].numpy())
 
     def answers(self, cut: Cut, pooled: Pooled, heads: Sequence[TrainedHead]) -> Answers:
         """On the held-out photos. The first axis of its logits is the ridge, then the heads' mean."""
         rows = self._of(cut.held_out)
-        # A rare class can miss from an inner fold.
-        ridge = np.zeros((len(rows), self.targets.width), np.float32)
-        ridge[:, pooled.ridge.classes_] = pooled.ridge.scores(self._features(rows))
+        ridge = self._scores(pooled.ridges, rows)
         logits = np.stack([ridge, np.mean([head.logits[rows["variant"]] for head in heads], axis=0)])
         return Answers(rows, self.targets.truth(rows), logits, pooled.distance.distance(self._subjects(rows)))
 
-    def ridge_alone(self, cut: Cut) -> pd.DataFrame:
-        """The held-out variants, each with the number of the class that it `answered`."""
+    def ridge_alone(self, cut: Cut) -> Answers:
         rows = self._of(cut.held_out)
-        return rows.assign(answered=self.ridge(cut.training).predict(self._features(rows)))
+        scores = self._scores(self.ridges(cut.training), rows)
+        return Answers(rows, self.targets.truth(rows), scores, np.zeros(len(rows)))
+
+    def _scores(self, ridges: Sequence[Ridge], rows: pd.DataFrame) -> np.ndarray:
+        features = self._features(rows)
+        return np.hstack([ridge.scores(features) for ridge in ridges])
 
     def _of(self, photos: Mask) -> pd.DataFrame:
         return self.rows[photos[self.rows["photo"]]]
@@ -115,8 +123,11 @@ class Members:
         unchanged = is_unchanged(rows)
         return np.where(unchanged, 1, unchanged.sum() / max((~unchanged).sum(), unchanged.sum()))
 
-    def _balance(self, rows: pd.DataFrame) -> np.ndarray:
-        """A weight for each class, which is 1 for the average photo."""
-        counts = np.bincount(rows["number"][is_unchanged(rows)], minlength=self.targets.width)
-        weights = counts.clip(1).astype(float) ** -self.class_balance
-        return weights / np.average(weights, weights=counts)
+    def _balance(self, rows: pd.DataFrame, target: Target) -> np.ndarray:
+        """A weight for each row by how common its truth is: 1 for the average photo, and 0 if unknown."""
+        cells = rows[target.truth_column]
+        if not (cells != "").any():
+            return np.ones(len(rows))  # nothing is known, so the ridge learns to answer zero
+        counts = cells[is_unchanged(rows) & (cells != "")].value_counts()
+        weights = pd.Series(class_weights(counts.to_numpy(), self.class_balance).numpy(), counts.index)
+        return cells.map(weights).fillna(0).to_numpy()

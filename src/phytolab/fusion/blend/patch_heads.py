@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.blend.frozen import PATCH_SCALE
 from phytolab.fusion.chunks import RowsOnDisk
 from phytolab.fusion.settings import PatchHeadSettings
 from phytolab.models.blend import PatchHead
+from phytolab.models.objectives import Objective
 from phytolab.parallel import stop_if_abandoned
 
 SCALING_PHOTOS = 64
@@ -26,33 +26,29 @@ class PatchTrainer:
     compute: Compute
 
     def train(
-        self, variants: np.ndarray, labels: np.ndarray, chances: np.ndarray, balance: np.ndarray, seed: int
+        self, variants: np.ndarray, truth: np.ndarray, chances: np.ndarray, objective: Objective, seed: int
     ) -> PatchHead:
-        """`chances` is how likely each variant is to be in an epoch, and `balance` weighs the classes."""
+        """`chances` is how likely each variant is to be in an epoch."""
         settings, device, random = self.settings, self.compute.device, np.random.default_rng(seed)
         sample = self._read(random.choice(variants, SCALING_PHOTOS)).flatten(0, 1).float()
         centre, scale = (each.to(self.compute.dtype) for each in (sample.mean(0), 1 / (sample.std(0) + 1)))
-        head = self._untrained(len(centre), len(balance), random).to(device)
+        head = self._untrained(len(centre), truth.shape[1], random).to(device)
         optimizer = torch.optim.AdamW(head.parameters(), weight_decay=settings.weight_decay, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, settings.lr, self.steps)
-        weights, targets = (
-            torch.tensor(balance, dtype=torch.float32).to(device),
-            torch.tensor(labels).to(device),
-        )
+        objective, wanted = objective.to(device), torch.tensor(truth).to(device)
         for _, batch in zip(range(self.steps), _batches(chances, settings.batch_size, random), strict=False):
             stop_if_abandoned()
             with self._autocast():
                 pooled = head.pool(self._read(variants[batch]).sub_(centre).mul_(scale))
             kept = torch.from_numpy(random.random(pooled.shape) >= settings.dropout).to(device)
             logits = head.classify(pooled * kept / (1 - settings.dropout))
-            loss = functional.cross_entropy(
-                logits, targets[batch], weights, label_smoothing=settings.smoothing
-            )
+            loss = objective(logits, wanted[batch]).mean()
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             schedule.step()
         head.eval().requires_grad_(False)
+        objective.units.fold_into(head.classify)
         # The first layer takes over the scaling, and from here on reads patches as the network gives them.
         head.project.bias.sub_(head.project.weight.mul_(scale) @ centre.float())
         head.project.weight.mul_(PATCH_SCALE)
@@ -73,8 +69,8 @@ class PatchTrainer:
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.compute.device, torch.bfloat16, self.compute.dtype == torch.bfloat16)
 
-    def _untrained(self, inputs: int, classes: int, random: np.random.Generator) -> PatchHead:
-        head = PatchHead(inputs, self.settings.width, classes)
+    def _untrained(self, inputs: int, outputs: int, random: np.random.Generator) -> PatchHead:
+        head = PatchHead(inputs, self.settings.width, outputs)
         start = random.uniform(-1, 1, head.project.weight.shape) / inputs**0.5
         head.project.weight.data = torch.tensor(start, dtype=torch.float32)
         for parameter in (head.project.bias, *head.classify.parameters()):
