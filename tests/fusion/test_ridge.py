@@ -67,10 +67,10 @@ def test_photos_of_one_farm_still_get_the_penalty_that_suits_them(tmp_path):
     labels = np.arange(90) % 3
     np.save(tmp_path / "features", (random.normal(size=(90, 40)) + np.eye(3, 40)[labels]).astype(np.float32))
     rows = pd.DataFrame(dict.fromkeys(["variant", "photo", "related"], range(90)))
-    rows = rows.assign(number=labels, change="")
+    rows = rows.assign(label=np.array([*"abc"])[labels], change="")
 
     def penalty(groups):
         members = Members(rows.assign(group=groups), Chunks((tmp_path,)), Targets.one_label("abc"), None, 0)
-        return members.ridge(np.ones(90, bool)).penalty_
+        return members.ridges(np.ones(90, bool))[0].penalty_
 
     assert penalty("farm") == penalty(rows["related"])

@@ -81,7 +81,7 @@ def fit_shares(answers: Answers, targets: Targets) -> np.ndarray:
 
 
 def _least_loss(target: Target, logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """As in `fit_temperature`, no truth is wholly trusted: else a blend without a mistake would be certain."""
+    """As in `fit_temperature`, no truth is wholly trusted, or a faultless blend would be certain."""
     members, photos, _ = logits.shape
     even = np.full(members, 1 / members)
     if not photos:

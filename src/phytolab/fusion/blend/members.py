@@ -60,7 +60,7 @@ class Members:
         return Pooled(self.ridges(training), fit_distance(self._subjects(sample), sample["label"]))
 
     def ridges(self, training: Mask) -> list[Ridge]:
-        """Each learns its target's truth, less what outputs of zero expect, and so can stand beside logits."""
+        """Each learns its target's truth, less what outputs of zero expect, so as to stand beside logits."""
         rows = self._of(training)
         tie = "group" if rows["group"].nunique() > 1 else "related"  # one farm cannot be left out of itself
         features, ridges = self._features(rows), []
