@@ -8,11 +8,12 @@ import pandas as pd
 
 from phytolab.audits.classes import classes_of
 from phytolab.audits.leaks import Leaks, under_two_labels
-from phytolab.audits.shortcuts import BORDER, CAMERA, DAY, SIZE, UNKNOWN, Shortcut, find_shortcuts
+from phytolab.audits.shortcuts import AS_SITE, BORDER, CAMERA, DAY, SIZE, Shortcut, find_shortcuts
 from phytolab.audits.stamps import Stamp
 from phytolab.data.index.listing import some
 from phytolab.data.photo_set import PhotoSet, nothing_to_learn
 from phytolab.data.skipped import MAX_UNREADABLE_SHARE, too_many_unreadable
+from phytolab.data.splitting.sites import UNKNOWN
 from phytolab.data.target import NO_TAG, Amount, Grade, Tags, Target
 from phytolab.output.wording import percent
 
@@ -22,10 +23,10 @@ SERIOUS_LEAK = 0.05
 WEAK_SHORTCUT, STRONG_SHORTCUT = 0.15, 0.3
 
 _AGAINST_SHORTCUT = {
-    DAY: "Photograph every class on several days, and several classes on each. Until then, test on photos "
-    "from other days with `phytolab evaluate`, or give the day as the `group` column of a label table.",
-    CAMERA: "Photograph every class with every camera. Until then, test on photos from another camera with "
-    "`phytolab evaluate`.",
+    DAY: "Photograph every class on several days, and several classes on each. Until then, quote the "
+    "score on days that the model has not seen.",
+    CAMERA: "Photograph every class with every camera. Until then, quote the score on cameras that the "
+    "model has not seen.",
     SIZE: "The classes probably come from different sources, or were cropped differently. Resizing leaves "
     "traces that a model can learn, so collect them the same way, or test on photos from another source.",
     BORDER: "If the border shows background, photograph every class against the same ones, and check the "
@@ -47,6 +48,7 @@ class Finding:
     serious: bool
     text: str
     advice: str
+    site: str = ""  # the `data.columns.site` with which protocol=sites tests it
 
 
 def serious_findings(photos: PhotoSet) -> list[str]:
@@ -188,7 +190,9 @@ def _shortcuts(shortcuts: list[Shortcut]) -> Iterator[Finding]:
                 f"{the} {cue} alone predicts {fit}{percent(shortcut.accuracy, 0)} in unseen groups,"
                 f" against {percent(shortcut.majority, 0)} for the largest class."
             )
-            yield Finding("shortcuts", shortcut.strength >= STRONG_SHORTCUT, text, advice)
+            yield Finding(
+                "shortcuts", shortcut.strength >= STRONG_SHORTCUT, text, advice, AS_SITE.get(cue, "")
+            )
         if cue in (DAY, CAMERA) and (confined := _confined(shortcut.values, labels)):
             text = f"Every photo of a class has the same {cue}: {some(confined)}."
             advice = f"No split can show that such a class is recognised with another {cue}. Add such photos."

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from phytolab.audits.classes import questions
+from phytolab.data.index.source import OWN_CAMERA, OWN_DAY
 from phytolab.data.photo_set import PhotoSet
+from phytolab.data.splitting.sites import recorded_sites
 
 DAY, CAMERA, SIZE, BORDER = "capture day", "camera", "image size", "border colour"
-UNKNOWN = "unknown"
+AS_SITE = {DAY: OWN_DAY, CAMERA: OWN_CAMERA}
 FOLDS = 5
 BORDER_PIXELS = 3
 PHOTOS_PER_VALUE = 10
@@ -52,9 +54,9 @@ def find_shortcuts(photos: PhotoSet) -> list[Shortcut]:
         return []
     rows = photos.table["row"].to_numpy()
     facts = photos.survey.facts.iloc[rows].reset_index(drop=True)
+    recorded = recorded_sites(facts)
     cues = {
-        DAY: pd.to_datetime(facts["taken"], unit="s").dt.strftime("%Y-%m-%d").fillna(UNKNOWN),
-        CAMERA: facts["camera"].replace("", UNKNOWN),
+        **{cue: recorded[site] for cue, site in AS_SITE.items()},
         SIZE: _sizes(facts["width"], facts["height"]),
         BORDER: _shades(border_colours(photos, rows)),
     }

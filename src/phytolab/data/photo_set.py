@@ -12,10 +12,11 @@ from phytolab.data.cache import digest
 from phytolab.data.grouping.groups import find_groups
 from phytolab.data.index.layouts import index
 from phytolab.data.index.listing import Entry, Listing, some
-from phytolab.data.index.source import Source
+from phytolab.data.index.source import OWN_CAMERA, OWN_DAY, Source
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.skipped import require_readable
 from phytolab.data.splitting.relatives import with_given_groups
+from phytolab.data.splitting.sites import recorded_sites
 from phytolab.data.splitting.splits import SplitPlan, held_out_as_given
 from phytolab.data.splitting.stratify import strata_of
 from phytolab.data.survey import PixelCache, Survey, read_photos
@@ -60,6 +61,8 @@ def survey_photos(
     listing = index(source)
     table = table_of(listing)
     survey, pixels = read_photos(listing.root, list(table["path"]), preprocess)
+    if source.columns.site in (OWN_DAY, OWN_CAMERA):
+        table["site"] = recorded_sites(survey.facts)[source.columns.site]
     # Grouping looks at labels, and a held-out label must not sway anything.
     labels = _coarse_labels(table, listing.targets).mask(held_out_as_given(table, plan), "")
     table = table.assign(**vars(find_groups(survey, list(labels))), row=np.arange(len(table)))

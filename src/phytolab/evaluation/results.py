@@ -13,6 +13,7 @@ from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
 from phytolab.evaluation.answers import Answers, calibrated, distance_sample, tabulated
 from phytolab.evaluation.robustness import under_changes
 from phytolab.evaluation.scorecard import Scorecard
+from phytolab.evaluation.sites import score_sites
 from phytolab.evaluation.verdicts import fit_distance
 from phytolab.models.checkpoint import Model, save_model
 from phytolab.models.cost import multiply_adds
@@ -64,16 +65,26 @@ def write_scores(
     validation: pd.DataFrame,
     held_out: pd.DataFrame | None,
     details: Mapping[str, Any],
+    grouped: pd.DataFrame | None = None,
 ) -> None:
-    """Both tables are `tabulated` answers. `details` join the metrics, and take the place of any."""
+    """The tables are `tabulated` answers. `details` join the metrics, and take the place of any.
+
+    Where sites were held out, `grouped` may have the same method's answers under grouped folds.
+    """
     targets = model.description.targets
 
-    def record(name: str, table: pd.DataFrame) -> dict[str, Any]:
-        as_they_are = table[is_unchanged(table)].drop(columns="change")
+    def record(name: str, table: pd.DataFrame) -> pd.DataFrame:
+        as_they_are = parts.with_site(table[is_unchanged(table)].drop(columns="change"))
         run.write_table(name, as_they_are)
-        return Scorecard.from_table(as_they_are, targets).metrics
+        return as_they_are
 
-    scores = {} if held_out is None else record("predictions", held_out)
+    scores = {}
+    if held_out is not None:
+        scores = dict(Scorecard.from_table(predictions := record("predictions", held_out), targets).metrics)
+        if "site" in predictions:
+            splits = {turn.plan.fold: turn.table for turn in parts.turns}
+            usual = None if grouped is None else record("grouped", grouped.sort_values("path", kind="stable"))
+            scores["sites"] = score_sites(targets, predictions, splits, usual)
     facts = {
         "parameters": count_parameters(model.network),
         "multiply_adds": multiply_adds(model.network, model.description.preprocess.size),
@@ -84,7 +95,7 @@ def write_scores(
         "dropped": parts.dropped,
         "fold": parts.plan.fold,
         "temperature": model.description.temperature,
-        "validation": record("validation", validation),
+        "validation": Scorecard.from_table(record("validation", validation), targets).metrics,
         "changes": under_changes(validation if held_out is None else held_out, targets),
         "groups_given": parts.photos.groups_given,
         "skipped": parts.photos.skipped,

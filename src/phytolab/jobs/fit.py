@@ -61,7 +61,7 @@ def prepare_fit(config: dict[str, Any], _: object) -> Work:
     photos = load_photos(source, preparation, plan)
     with with_notes(photos):
         parts = all_folds(photos, plan)
-    counts = len(photos.table), len(head_lessons(parts.folds))
+    counts = len(photos.table), len(head_lessons(parts.learned))
     effort = budget.effort(area, *counts, passes)
     if speed and effort.passes(*counts) > OVERRUN * passes:
         least = budget.minutes_for(effort.passes(*counts), speed)

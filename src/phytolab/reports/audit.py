@@ -1,17 +1,20 @@
 """`phytolab audit`: look a set of photos over, and write `audit.html` and `images.csv`."""
 
+import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from phytolab.audits.findings import list_findings
 from phytolab.audits.leaks import Leaks, find_leaks, under_two_labels
-from phytolab.audits.shortcuts import BORDER, UNKNOWN, find_shortcuts
+from phytolab.audits.shortcuts import BORDER, find_shortcuts
 from phytolab.audits.stamps import find_stamp
 from phytolab.data.grouping.groups import BURST_SECONDS
 from phytolab.data.index.source import Source
 from phytolab.data.photo_set import PhotoSet, survey_photos
+from phytolab.data.splitting.sites import UNKNOWN
 from phytolab.data.target import Tags, Target
 from phytolab.errors import UserError
 from phytolab.output import files, terminal
@@ -38,6 +41,7 @@ def audit(source: Source, out: Path) -> Path:
     table = photos.table
     leaks, shortcuts, stamp = find_leaks(table), find_shortcuts(photos), find_stamp(photos)
     findings = list_findings(photos, leaks, shortcuts, stamp)
+    commands = {finding.site: _holding_out(finding.site, source) for finding in findings if finding.site}
 
     with destination.writing() as folder:
         files.write_csv(folder / "images.csv", *_images(photos, leaks))
@@ -52,6 +56,7 @@ def audit(source: Source, out: Path) -> Path:
             shortcuts=shortcuts,
             stamp=stamp,
             findings=findings,
+            commands=commands,
             show=Exhibits(photos),
             burst_seconds=BURST_SECONDS,
             border=BORDER,
@@ -64,9 +69,16 @@ def audit(source: Source, out: Path) -> Path:
         terminal.say(note)
     for finding in findings:
         terminal.say(f"{'Serious' if finding.serious else 'Note'}: {finding.text}")
+        if finding.site:
+            terminal.say(f"  To hold out each one, and see what that costs:\n  {commands[finding.site]}")
     page = out / "audit.html"
     terminal.say(f"The pictures, and what to do: {page}")
     return page
+
+
+def _holding_out(site: str, source: Source) -> str:
+    keys = replace(source, columns=replace(source.columns, site=site)).keys
+    return shlex.join(["phytolab", "fit", "protocol=sites", *keys])
 
 
 def _in_brief(target: Target) -> str:

@@ -218,7 +218,7 @@ def _assumptions(readings: list[Reading], names: str, entries: tuple[Entry, ...]
             yield f"Took the labels in {reading.table.name} from {labels}, and did not use {some(unused)}."
         if reading.part == "test" and reading.split is None and not part_of(reading.table):
             yield f"Took the photos of {reading.table} as the held-out part."
-    folds = {entry.fold for entry in entries if entry.fold is not None}
+    folds = {entry.fold for entry in entries if isinstance(entry.fold, int)}
     if len(folds) > 1 and 0 not in folds:
         yield f"{names} has no fold 0, so fold=0 holds out its fold {max(folds)}."
 
@@ -226,6 +226,7 @@ def _assumptions(readings: list[Reading], names: str, entries: tuple[Entry, ...]
 def _entry_maker(root: Path, reading: Reading, rows: list[Row]) -> Callable[[Row, list[str], str], Entry]:
     table = reading.table
     parts = {} if reading.split is None else name_parts({row[reading.split] for row in rows} - {""})
+    named = reading.fold is not None and _are_names([row[reading.fold] for row in rows])
     folder = table.resolve().parent
     nearby = folder.relative_to(root.resolve()).parts if folder.is_relative_to(root.resolve()) else ()
 
@@ -237,7 +238,7 @@ def _entry_maker(root: Path, reading: Reading, rows: list[Row]) -> Callable[[Row
                 "Write the photo's whole path, or give only the one folder that is meant."
             )
         group = None if reading.group is None else tidy(row[reading.group])
-        fold = None if reading.fold is None else _fold(table, row.line, row[reading.fold])
+        fold = None if reading.fold is None else _fold(table, row.line, row[reading.fold], named)
         part = reading.part if reading.split is None else _part(table, row.line, row[reading.split], parts)
         site = None if reading.site is None else tidy(row[reading.site])
         return Entry(path, label, group, fold, part, site)
@@ -259,12 +260,20 @@ def _folder_names(folder: str) -> frozenset[str]:
     return frozenset(part_named(name) or class_key(name) for name in folder.split("/") if name)
 
 
-def _fold(table: Path, line: int, cell: str) -> int:
-    if match := _FOLD.fullmatch(cell):
+def _are_names(folds: list[str]) -> bool:
+    """A few words among numbers are slips."""
+    return 2 * sum(bool(_FOLD.fullmatch(cell)) for cell in folds) < sum(map(bool, folds))
+
+
+def _fold(table: Path, line: int, cell: str, named: bool) -> int | str:
+    if not named and (match := _FOLD.fullmatch(cell)):
         return int(match[1])
-    raise UserError(
-        f"{table}, line {line}: the fold is {cell!r}. Give every photo a whole number from 0 or 1."
-    )
+    if named and tidy(cell) and not part_named(cell):
+        return tidy(cell)
+    advice = "Give every photo a whole number from 0 or 1, or every photo the name of its site."
+    if part_named(cell):
+        advice = "If the column holds a split, name it with data.columns.split."
+    raise UserError(f"{table}, line {line}: the fold is {cell!r}. {advice}")
 
 
 def _part(table: Path, line: int, cell: str, parts: dict[str, Part]) -> Part:

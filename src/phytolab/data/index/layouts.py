@@ -14,7 +14,7 @@ from phytolab.data.index.label_tables import read_tables
 from phytolab.data.index.listing import PARTS, Entry, Listing, Part, some
 from phytolab.data.index.masks import find_masks
 from phytolab.data.index.sheets import TABLE_SUFFIXES
-from phytolab.data.index.source import Columns, Source
+from phytolab.data.index.source import OWN_CAMERA, OWN_DAY, Columns, Source
 from phytolab.data.index.table_search import (
     as_key,
     find_tables,
@@ -33,6 +33,8 @@ def index(source: Source) -> Listing:
     if not source.root.exists():
         raise UserError(f"{source.root} does not exist. Name the folder that holds the photos.")
     folder = photo_folder(source.root)
+    if source.columns.site in (OWN_DAY, OWN_CAMERA):
+        source = replace(source, columns=replace(source.columns, site=None))
 
     # An archive stands for its folder, in a table's path and in every message.
     def inside(table: Path) -> Path:

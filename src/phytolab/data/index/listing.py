@@ -41,7 +41,7 @@ class Entry:
     path: str
     label: str
     group: str | None = None
-    fold: int | None = None
+    fold: int | str | None = None
     split: Part | None = None
     site: str | None = None
     truths: tuple[str, ...] = ()  # a text for each target, unless `label` is the only one

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from phytolab.data.index.typed import mapping_in, names_in
+from phytolab.data.index.typed import as_typed, mapping_as_typed, mapping_in, names_in
 from phytolab.errors import UserError, did_you_mean
 
 LabelFrom = Literal["auto", "top_folder", "subfolder", "both_folders", "file_name", "combinations"]
 Headers = str | Sequence[str]
 
 TARGET_ROLES = ("label", "grade", "amount", "tags")
+OWN_DAY, OWN_CAMERA = "photo.day", "photo.camera"  # as the site: what each photo records, and no header
 
 _FLAGS = {
     r"data\.columns\.": "--column ",
@@ -97,6 +98,19 @@ class Source:
             classes,
             {name: text for name, text in shown.items() if text},
         )
+
+    @property
+    def keys(self) -> list[str]:
+        """The overrides that give `fit` or `train` these photos."""
+        values = {
+            "root": str(self.root),
+            "labels": as_typed(list(map(str, self.labels))),
+            "label_from": self.label_from if self.label_from != "auto" else "",
+            **{f"columns.{role}": as_typed(headers) for role, headers in self.columns.headers.items()},
+            "grades": as_typed(self.grades),
+            "classes": mapping_as_typed(self.classes),
+        }
+        return [f"data.{key}={value}" for key, value in values.items() if value]
 
     def in_own_words(self, message: str) -> str:
         """The indexer's messages name config keys."""

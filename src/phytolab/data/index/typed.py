@@ -4,7 +4,7 @@ YAML would make `no` false and `01` a number, and Hydra takes no accent in a key
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from phytolab.errors import UserError
 
@@ -43,8 +43,27 @@ def mapping_in(value: object, key: str) -> dict[str, str | None]:
     return pairs
 
 
+def as_typed(names: Sequence[str]) -> str:
+    """The inverse of `names_in`."""
+    return f"[{','.join(map(_quoted, names))}]" if len(names) > 1 else "".join(names)
+
+
+def mapping_as_typed(pairs: Mapping[str, str | None]) -> str:
+    """The inverse of `mapping_in`."""
+    typed = ", ".join(
+        f"{_quoted(old)}: {'null' if new is None else _quoted(new)}" for old, new in pairs.items()
+    )
+    return typed and f"{{{typed}}}"
+
+
 def how_to_type(key: str) -> str:
     return f'Write it in braces, and in quotes that keep the shell off them: {key}="{{name: new name, …}}"'
+
+
+def _quoted(item: str) -> str:
+    if re.fullmatch(r"\w+", item) and item != "null":
+        return item
+    return f'"{item}"' if "'" in item else f"'{item}'"
 
 
 def _unquoted(item: str) -> str:

@@ -42,6 +42,11 @@ class AllFolds(Parts):
     grouped: tuple[Fold, ...] = ()  # beside folds of sites: the usual ones, which pay no heed to sites
 
     @property
+    def learned(self) -> tuple[Fold, ...]:
+        """Every fold that costs time."""
+        return self.folds + self.grouped
+
+    @property
     def turns(self) -> Sequence[Parts]:
         return [fold.parts for fold in self.folds]
 
@@ -57,8 +62,7 @@ class AllFolds(Parts):
 
     @property
     def record(self) -> pd.DataFrame:
-        record = self.table[["path", "label", "group", "role"]].assign(fold=None)
-        record = self.with_site(record)
+        record = self.with_site(self.table[self._described]).assign(fold=None)
         for fold in self.folds:
             record.loc[fold.held_out, "fold"] = fold.parts.plan.fold
         dropped = self.dropped

@@ -69,7 +69,12 @@ class Parts:
     def record(self) -> pd.DataFrame:
         """What split.csv holds."""
         extra = ["copy"] * self.validates_on_held_out + ["reason"] * bool(self.dropped)
-        return self.with_site(self.table[["path", "label", "group", "role", *extra]])
+        return self.with_site(self.table[[*self._described, *extra]])
+
+    @property
+    def _described(self) -> list[str]:
+        truths = (target.truth_column for target in self.photos.targets)
+        return list(dict.fromkeys(["path", "label", "group", "role", *truths]))
 
     def part(self, role: Part) -> pd.DataFrame:
         stands_in = self.validates_on_held_out and role == "val"

@@ -5,7 +5,26 @@ import re
 import pandas as pd
 
 from phytolab.data.index.listing import class_key, some
+from phytolab.data.index.source import OWN_CAMERA, OWN_DAY
 from phytolab.errors import UserError, did_you_mean
+
+UNKNOWN = "unknown"
+
+
+def recorded_sites(facts: pd.DataFrame) -> dict[str, pd.Series]:
+    """From a survey's facts, by the value of `data.columns.site` that asks for them."""
+    return {
+        OWN_DAY: pd.to_datetime(facts["taken"], unit="s").dt.strftime("%Y-%m-%d").fillna(UNKNOWN),
+        OWN_CAMERA: facts["camera"].replace("", UNKNOWN),
+    }
+
+
+def in_one_spelling(sites: pd.Series) -> pd.Series:
+    """The commonest. As two sites, `North` would be learned from while `north` is held out."""
+    sites = sites.fillna("").astype(str)
+    counts = sites.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    spellings: dict[str, str] = {}
+    return sites.map({name: spellings.setdefault(class_key(name), name) for name in counts.index})
 
 
 def require_sites(table: pd.DataFrame, sites: pd.Series | None) -> pd.Series:
@@ -13,7 +32,7 @@ def require_sites(table: pd.DataFrame, sites: pd.Series | None) -> pd.Series:
         raise UserError(
             "protocol=sites needs each photo's site. Name the label table's column, as in "
             "data.columns.site=farm, or take what the photos record: "
-            "data.columns.site=photo.day or data.columns.site=photo.camera."
+            f"data.columns.site={OWN_DAY} or data.columns.site={OWN_CAMERA}."
         )
     if len(lacking := table["path"][sites == ""]):
         raise UserError(
@@ -39,9 +58,8 @@ def in_order(sites: pd.Series) -> list[str]:
 def site_number(sites: pd.Series, fold: int | str) -> int:
     """`fold` is a site's name or its number."""
     names = in_order(sites)
-    for key in (str, class_key):
-        if found := [place for place, name in enumerate(names) if key(name) == key(str(fold))]:
-            return found[0]
+    if (key := class_key(str(fold))) in (keys := list(map(class_key, names))):
+        return keys.index(key)
     if isinstance(fold, int) and fold < len(names):
         return fold
     raise UserError(

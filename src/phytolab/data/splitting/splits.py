@@ -9,7 +9,7 @@ import pandas as pd
 
 from phytolab.data.index.listing import some
 from phytolab.data.splitting.relatives import relatives_of
-from phytolab.data.splitting.sites import in_order, require_sites, site_number, with_sites
+from phytolab.data.splitting.sites import in_one_spelling, in_order, require_sites, site_number, with_sites
 from phytolab.data.splitting.stratify import Labelled, by_class, cut_share, deal_folds, stratified
 from phytolab.errors import UserError, did_you_mean
 
@@ -79,8 +79,8 @@ def sites_of(table: pd.DataFrame, plan: SplitPlan) -> pd.Series | None:
     if protocol_of(table, plan) != "sites":
         return None
     if "site" in table and plan.protocol == "sites":
-        return table["site"].fillna("")
-    return table["fold"] if _has_named_folds(table) else None
+        return in_one_spelling(table["site"])
+    return in_one_spelling(table["fold"]) if _has_named_folds(table) else None
 
 
 def _has_named_folds(table: pd.DataFrame) -> bool:

@@ -117,6 +117,10 @@ class TargetPredictions(ABC):
             for index in range(len(self.target.classes))
         ]
 
+    def resampled(self, key: str) -> np.ndarray:
+        """One score for each draw of the groups."""
+        return self._overall(self._resampled)[key]
+
     @property
     def resampled_leading(self) -> np.ndarray:
         return self._leading(self._resampled)

@@ -1,7 +1,8 @@
 """`fit`'s stage, from a photo set in folds to a finished run folder."""
 
 import time
-from dataclasses import asdict, dataclass
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
     trainer = PatchTrainer(
         chunks.rows_of(PATCHES), recipe.settings.patch_head, recipe.effort.steps, recipe.compute
     )
-    blended = blend(model, members(rows, chunks), trainer, parts.folds, recipe.seed)
+    blended, grouped = _blended(model, members(rows, chunks), trainer, parts, recipe.seed)
     store_model(run, parts, blended.model, parts.table)
     run.write_table("split", parts.record)
     run.write_table("teacher", _teacher(parts, blended.validation))
@@ -81,7 +82,21 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
     validation, held_out = (
         table.sort_values("path", kind="stable") for table in (validation, blended.held_out)
     )
-    write_scores(run, parts, blended.model, validation, held_out, details)
+    write_scores(run, parts, blended.model, validation, held_out, details, grouped)
+
+
+def _blended(
+    model: Model, members: Members, trainer: PatchTrainer, parts: AllFolds, seed: int
+) -> tuple[Blended, pd.DataFrame | None]:
+    """Beside folds of sites, also the held-out answers of the grouped ones.
+
+    Those then make the final model: a head that never saw a site may never have seen a class.
+    """
+    if not parts.grouped:
+        return blend(model, members, trainer, parts.folds, seed), None
+    by_site = blend(deepcopy(model), members, trainer, parts.folds, seed)
+    usual = blend(model, members, trainer, parts.grouped, seed)
+    return replace(by_site, model=usual.model, shares=usual.shares), usual.held_out
 
 
 def _show_first_figure(members: Members, parts: AllFolds, effort: Effort, seconds_per_photo: float) -> None:
@@ -90,7 +105,7 @@ def _show_first_figure(members: Members, parts: AllFolds, effort: Effort, second
     )
     scores = _scores_without_calibration(answers.rows, answers.logits, members.targets)
     where = f"on {counted(len(answers.rows), 'held-out photo')}{', optimistic' * parts.optimistic}"
-    passes = effort.after_first_pass(len(parts.table), len(head_lessons(parts.folds)))
+    passes = effort.after_first_pass(len(parts.table), len(head_lessons(parts.learned)))
     minutes = counted(max(round(passes * seconds_per_photo / 60), 1), "minute")
     say(f"A first figure, of the ridge alone. {headline(scores, where)} About {minutes} to go.")
 
@@ -139,7 +154,7 @@ def _describe(blended: Blended, parts: AllFolds, effort: Effort) -> dict[str, An
     return asdict(effort) | {
         "size": list(sides(blended.model.description.preprocess.size)),
         "folds": len(parts.folds),
-        "patch_heads": len(head_lessons(parts.folds)),
+        "patch_heads": len(head_lessons(parts.grouped or parts.folds)),
         "members": {
             name: {measure: own[measure], "share": float(share)}
             for name, own, share in zip(MEMBERS, scores, says, strict=True)
