@@ -61,7 +61,7 @@ def main(run: Path, site: Path, photos: Path | None = None, screenshots: Path | 
             seconds = time.perf_counter() - start
             label, verdict, confidence = page.evaluate(READ_RESULT)
             same_class, gap = (
-                label == prediction.label.replace("_", " "),
+                label.replace("_", " ") == prediction.sentence.replace("_", " "),
                 abs(confidence - prediction.confidence),
             )
             rows.append((same_class, verdict == prediction.verdict, gap, seconds))

@@ -106,7 +106,7 @@ def export(
 
 
 def predict(model: Place, *photos: Place, out: Place | None = None) -> None:
-    """Print the class of each photo, or write a table. For values, use `deploy.predictor.Predictor`."""
+    """Print each photo's answers, or write a table. For values, use `deploy.predictor.Predictor`."""
     from phytolab.deploy.predict import predict
 
     predict(Path(model), [Path(photo) for photo in photos], _path(out))

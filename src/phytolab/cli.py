@@ -187,7 +187,7 @@ def export(
 
 @app.command(sort_key=6)
 def predict(model: Path, /, *photos: Path, out: Path | None = None) -> None:
-    """Name the class of each photo.
+    """Name the class of each photo, or give its grades, amounts and tags.
 
     Parameters
     ----------

@@ -10,9 +10,12 @@ from skimage import data
 
 from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.target import Label, Targets
+from phytolab.deploy.prediction import predictions
 from phytolab.deploy.site import PAGE
-from phytolab.evaluation.calibration import softmax
-from phytolab.evaluation.verdicts import fit_distance, with_thresholds
+from phytolab.evaluation.answers import Answers, calibrated
+from phytolab.evaluation.verdicts import fit_distance
+from phytolab.models.description import Description
 from phytolab.models.verdicts import VERDICTS
 
 LOAD_PIXELS = """async ([content, preprocess, decoding]) => {
@@ -101,31 +104,43 @@ def test_the_page_ignores_the_colour_hints_that_training_ignores(error, picture,
     assert error(picture.convert("L"), "grey.jpg", Preprocess(48), icc_profile=display_p3).max() <= 1
 
 
-def test_the_page_gives_the_same_probabilities_and_verdicts(page):
-    random = np.random.default_rng(0)
-    labels = np.arange(150) % 3
-    embeddings = random.random((3, 40))[labels] + 0.1 * random.normal(size=(150, 40))
+@pytest.mark.parametrize("asked", ["one label", "all kinds", "all kinds, with no amount known"])
+def test_the_page_gives_the_same_answers_words_and_verdicts(page, all_kinds, answered, asked):
+    targets = all_kinds if "all" in asked else Targets((Label(("a", "constructor", "c"), "", {"a": "A_1"}),))
+    random, count = np.random.default_rng(0), 260
+    rows = answered(count).assign(change="", label=random.choice(["a", "constructor", "c"], count))
+    truth = targets.truth(rows.assign(true_area="") if "no amount" in asked else rows)
+    logits = 7 * np.nan_to_num(targets.truth(rows)) - 3.5 + 2 * random.normal(size=truth.shape)
+    if targets is all_kinds:
+        logits[:, 6] = (logits[:, 6] + 3.5) / 7 * random.normal(1, 0.15, count) - 1
+    embeddings = random.random(40) + 0.1 * random.normal(size=(count, 40))
     embeddings[-10:] = random.random((10, 40))
-    logits = 3 * np.eye(3)[labels] + 2 * random.normal(size=(150, 3))
-    probabilities = softmax(logits, 1.7)
-    train, val, new = slice(60), slice(60, 100), slice(100, None)
-    distance = fit_distance(embeddings[train], labels[train])
-    verdicts = with_thresholds(distance, distance.distance(embeddings[val]), probabilities[val], labels[val])
-    stored = {name: array.tolist() for name, array in verdicts.arrays().items()}
+    train, val, new = slice(60), slice(60, 200), slice(200, None)
+    distances = (distance := fit_distance(embeddings[train], rows["label"][train])).distance(embeddings)
+    validation = Answers(rows[val], truth[val], logits[val], distances[val])
+    description = calibrated(Description(targets, Preprocess(32)), distance, validation)
+    stored = {name: array.tolist() for name, array in description.verdicts.arrays().items()}
 
-    answers = page.evaluate(
-        """async ([verdicts, embeddings, logits]) => {
-            const { distance, judge, softmax } = await import("./web/verdicts.js");
+    found = page.evaluate(
+        """async ([bundle, verdicts, embeddings, logits]) => {
+            const { answer, sentence } = await import("./web/answers.js");
+            const { distance, judge } = await import("./web/verdicts.js");
             return embeddings.map((embedding, i) => {
-                const p = softmax(logits[i], 1.7);
-                return [p, distance(verdicts, embedding), judge(verdicts, embedding, p)];
+                const answers = answer(bundle, logits[i]);
+                const verdict = judge(verdicts, embedding, answers.map((each) => each.confidence));
+                const numbers = answers.flatMap((each) => [each.confidence, ...each.probabilities]);
+                return [sentence(answers), verdict, numbers, distance(verdicts, embedding)];
             });
         }""",
-        [stored, embeddings[new].tolist(), logits[new].tolist()],
+        [description.header(), stored, embeddings[new].tolist(), logits[new].tolist()],
     )
 
-    found_probabilities, distances, judged = zip(*answers, strict=True)
-    np.testing.assert_allclose(found_probabilities, probabilities[new])
-    np.testing.assert_allclose(distances, verdicts.distance(embeddings[new]), rtol=1e-4)
-    assert list(judged) == verdicts.judge(embeddings[new], probabilities[new]).tolist()
-    assert set(judged) == set(VERDICTS)
+    sentences, verdicts, numbers, far = map(list, zip(*found, strict=True))
+    expected = list(predictions(description, logits[new], distances[new]))
+    assert sentences == [each.sentence for each in expected]
+    assert verdicts == [each.verdict for each in expected]
+    for own, each in zip(numbers, expected, strict=True):
+        theirs = [x for one in each.answers.values() for x in (one.confidence, *one.probabilities.values())]
+        assert own == pytest.approx(theirs, abs=1e-9)
+    np.testing.assert_allclose(far, distances[new], rtol=1e-4)
+    assert set(VERDICTS) - set(verdicts) == ({"confident"} if "no amount" in asked else set())

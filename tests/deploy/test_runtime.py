@@ -52,6 +52,13 @@ def test_a_bundle_needs_only_the_first_few_packages_and_a_run_says_what_it_needs
     assert "needs PyTorch, which is not installed" in command("predict", trained.folder, photo).stderr
 
 
+def test_every_kind_of_target_is_evaluated_with_those_few_packages(runtime, trial_bundle, trial, tmp_path):
+    result = runtime(ALWAYS)("evaluate", trial_bundle, trial.root, "--out", tmp_path / "out")
+    assert result.returncode == 0, result.stderr
+    metrics = json.loads((tmp_path / "out" / "metrics.json").read_bytes())
+    assert list(metrics["targets"]) == [target.name for target in trial.targets]
+
+
 def test_a_fused_bundle_is_evaluated_without_torch(runtime, fused_bundle, fused, leaves, tmp_path):
     fused.predictions[["path", "label"]].to_excel(labels := tmp_path / "labels.xlsx", index=False)
     result = runtime(ALL)("evaluate", fused_bundle, leaves, "--labels", labels, "--out", tmp_path / "out")

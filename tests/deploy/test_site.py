@@ -106,6 +106,19 @@ def test_an_oblong_size_holds_from_training_to_the_page(
     assert_shows_what_predict_says(phone, out, [*photos, tmp_path / "iphone.jpg"])
 
 
+@pytest.mark.usefixtures("web_export")
+def test_the_page_says_what_predict_says_of_every_kind_of_target(phone, serve, trial_bundle, trial_run):
+    phone.goto(serve(trial_bundle).url)
+    expect(phone.locator("#gallery")).to_be_enabled()
+    assert "<b>mildew" in phone.inner_text("#classes")
+    photos = [trial_run.root / path for path in trial_run.predictions["path"][:5]]
+    for photo, prediction in Predictor.load(trial_bundle).predict_many(photos):
+        examine(phone, photo)
+        assert phone.text_content("#verdict") == prediction.verdict
+        assert phone.text_content("#answer") == prediction.sentence or prediction.verdict == "unfamiliar"
+    assert phone.evaluate("document.documentElement.scrollWidth") <= phone.viewport_size["width"]
+
+
 def test_the_page_names_a_damaged_file(phone, serve, folder, tmp_path):
     (shutil.copytree(folder, tmp_path / "site") / "verdicts.json").write_text("{}")
     phone.goto(serve(tmp_path / "site").url)

@@ -1,6 +1,7 @@
 """The bundle folder: the one place that knows its files."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from phytolab.models.description import Description
 from phytolab.output import files
 from phytolab.output.checksums import CHECKSUMS, is_recorded
 
-FORMAT = 2  # 1 lacks the target and the fingerprints, and its photos are square
+FORMAT = 2  # 1 lacks the targets and the fingerprints, and its photos are square
 MANIFEST = "bundle.json"
 NETWORK = "model.onnx"
 HEAD = "head.onnx"
@@ -82,12 +83,19 @@ def read_bundle(folder: Path) -> Bundle:
 
 def _require_in_range(description: Description) -> None:
     """What a trial prediction would not notice, or would fill the memory with."""
-    preprocess, classes = description.preprocess, description.classes
+    preprocess, targets = description.preprocess, description.targets
     lengths = (*preprocess.shape, preprocess.median, preprocess.clahe_tiles)
-    names = {name.encode() for name in classes if isinstance(name, str)}
+    named = all(
+        _are_names(each.classes) and _are_names(set(each.display_names.values())) for each in targets
+    ) and _are_names([each.name for each in targets])
     sound = all(calibration.is_sound(target.width) for target, calibration, _ in description.spans)
-    if max(lengths) > MAX_SIDE or len(names) < len(classes) or not sound:
+    if max(lengths) > MAX_SIDE or not named or not sound:
         raise ValueError("a value is out of range")
+
+
+def _are_names(names: Collection[object]) -> bool:
+    """Distinct texts that can be printed."""
+    return len({name.encode() for name in names if isinstance(name, str)}) == len(names)
 
 
 def _read_checked(folder: Path, name: str) -> bytes:

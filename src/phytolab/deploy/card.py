@@ -1,15 +1,20 @@
 """The model card: what a bundle learned from, how well it does, and where it stops."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 import pandas as pd
 
+from phytolab.data.target import Target, Targets
 from phytolab.deploy.comparison import Agreement
-from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.figures import NOUNS
+from phytolab.evaluation.headline import against_baseline, caveats, leading_measure
+from phytolab.evaluation.kinds.base import TargetPredictions
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.models.architecture import Architecture
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
@@ -24,18 +29,22 @@ class Candidate:
 
     precision: str
     megabytes: float
-    agreement: Agreement
+    agreements: Sequence[Agreement]
     asked: bool
+
+    @property
+    def flaw(self) -> str:
+        return next((each.flaw for each in self.agreements if each.flaw), "")
 
 
 @dataclass(frozen=True)
 class Scored:
     """The answers that every score on a card is computed from."""
 
-    predictions: Predictions
+    scorecard: Scorecard
     held_out: bool
     source: str  # a sentence that says who gave them
-    teacher: Predictions | None = None  # of a distilled model, on the same photos
+    teacher: Scorecard | None = None  # of a distilled model, on the same photos
 
 
 def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], scored: Scored) -> None:
@@ -55,13 +64,34 @@ def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], s
         parameters=count_parameters(model.network),
         status=run.status,
         metrics=metrics,
-        counts=pd.crosstab(split["label"], split["role"]).to_dict("index"),
+        counts=dict(each for target in model.description.targets for each in _counts(target, split)),
+        remarks=[_remarks(each, scored.scorecard.targets) for each in scored.scorecard.each],
+        nouns=NOUNS,
         scored=scored,
         optimism=optimism(metrics | {"without_copies": None}),  # that figure is not the bundle's
         findings=[_without_paths(finding, split) for finding in metrics.get("findings", [])],
         tried=tried,
     )
     path.write_text(card, encoding="utf-8")
+
+
+def _counts(target: Target, split: pd.DataFrame) -> Iterator[tuple[str, Mapping[str, int]]]:
+    """Each class with its photos by role. An amount has none, so all its measured photos are counted."""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for cell, role in zip(split[target.truth_column], split["role"], strict=True):
+        for name in target.names(cell) or ["measured"] * bool(cell):
+            counts[name][role] += 1
+    for name in dict.fromkeys([*target.classes, *counts]):
+        if name in counts:
+            yield f"{target.name}: " * bool(target.name) + target.shown(name), counts[name]
+
+
+def _remarks(predictions: TargetPredictions, targets: Targets) -> list[str]:
+    """What must be read with one target's scores."""
+    target, scores = predictions.target, predictions.scores
+    hollow = targets.is_one_label and leading_measure(scores) != "accuracy"
+    named = scores | {"kind": target.kind, "display_names": target.display_names}
+    return ([against_baseline(scores)] if hollow else []) + caveats(named)
 
 
 def _without_paths(text: str, split: pd.DataFrame) -> str:

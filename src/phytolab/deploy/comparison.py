@@ -4,45 +4,79 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from phytolab.deploy.predictor import Prediction
+import pandas as pd
+
+from phytolab.data.target import Targets
+from phytolab.deploy.prediction import Answer, Prediction
+from phytolab.evaluation.scorecard import Scorecard
 
 STANDARD_ERRORS = 1.645  # a one-sided test at 5 %
 MOST_CHANGED = 0.1
+# An amount has changed once it moves by this share of its interval, which adds a twelfth to a typical error.
+MOVED = 1 / 8
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """Counts of photos."""
+    """Counts of photos, for one target."""
 
     photos: int
     right: int  # by the bundle
     lost: int  # right by the run alone
     gained: int  # right by the bundle alone
-    other_class: int
+    other_answer: int
     other_verdict: int
+    unknown: int = 0  # without a truth
+    target: str = ""
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.right / (self.photos - self.unknown) if self.photos > self.unknown else None
 
     @property
     def flaw(self) -> str:
         """Why this bundle is worse than its run, or nothing."""
         if self.lost - self.gained > _noise(self.lost + self.gained):  # McNemar's test
-            return f"it lost {self.lost} right answers and gained {self.gained}, which is beyond noise"
+            which = f" for {self.target}" if self.target else ""
+            return f"it lost {self.lost} right answers{which} and gained {self.gained}, which is beyond noise"
         allowed = MOST_CHANGED * self.photos
-        for what, changed in ("class", self.other_class), ("verdict", self.other_verdict):
+        for what, changed in (self.target or "class", self.other_answer), ("verdict", self.other_verdict):
             if changed > allowed + _noise(allowed):
                 return f"it changed the {what} of {changed} of {self.photos} photos"
         return ""
 
 
-def compare(run: Sequence[Prediction], bundle: Sequence[Prediction], labels: Sequence[str]) -> Agreement:
-    rows = list(zip(run, bundle, labels, strict=True))
-    return Agreement(
-        photos=len(rows),
-        right=sum(new.label == label for _, new, label in rows),
-        lost=sum(old.label == label != new.label for old, new, label in rows),
-        gained=sum(new.label == label != old.label for old, new, label in rows),
-        other_class=sum(old.label != new.label for old, new, _ in rows),
-        other_verdict=sum(old.verdict != new.verdict for old, new, _ in rows),
-    )
+def answered(rows: pd.DataFrame, predictions: Sequence[Prediction]) -> pd.DataFrame:
+    """Rows of a run's table, with these answers in the place of its own."""
+    return rows.assign(**{name: [each.row[name] for each in predictions] for name in predictions[0].row})
+
+
+def compare(
+    run: Sequence[Prediction], bundle: Sequence[Prediction], rows: pd.DataFrame, targets: Targets
+) -> list[Agreement]:
+    """Each target by itself, or a sound one would hide one that is spoilt."""
+    before, after = (Scorecard.from_table(answered(rows, each), targets).each for each in (run, bundle))
+    pairs = list(zip(run, bundle, strict=True))
+    return [
+        Agreement(
+            photos=len(rows),
+            right=int(new.right.sum()),
+            lost=int((old.right & ~new.right).sum()),
+            gained=int((new.right & ~old.right).sum()),
+            other_answer=sum(_differ(one.answers[name], other.answers[name]) for one, other in pairs),
+            other_verdict=sum(one.verdict != other.verdict for one, other in pairs),
+            unknown=len(rows) - len(new.rows),
+            target=new.target.name,
+        )
+        for name, old, new in zip(run[0].answers, before, after, strict=True)
+    ]
+
+
+def _differ(old: Answer, new: Answer) -> bool:
+    if isinstance(old.value, float) and isinstance(new.value, float):
+        low, high = old.interval or (0, abs(old.value))
+        return not math.isclose(old.value, new.value, rel_tol=1e-3, abs_tol=MOVED * (high - low))
+    return old.value != new.value
 
 
 def _noise(count: float) -> float:

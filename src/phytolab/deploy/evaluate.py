@@ -1,4 +1,4 @@
-"""The `evaluate` verb: a model's scores on labelled photos, with classes matched by name."""
+"""The `evaluate` verb: a model's scores on labelled photos, with targets and classes matched by name."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phytolab.data.decode import Unreadable
+from phytolab.data.index.expected import expecting
 from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import PARTS, Entry, Listing, class_key, some
+from phytolab.data.index.listing import PARTS, Entry, Listing, some
 from phytolab.data.index.source import Source
 from phytolab.data.skipped import require_readable
-from phytolab.deploy import predict
+from phytolab.data.target import Targets
 from phytolab.deploy.bundle import is_bundle
+from phytolab.deploy.matching import Match, match
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.deploy.seen import find_seen, late_fingerprints
-from phytolab.errors import UserError, did_you_mean
+from phytolab.errors import UserError
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.headline import headline
-from phytolab.evaluation.metrics import score
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.models.verdicts import UNFAMILIAR, VERDICTS
 from phytolab.output import files
 from phytolab.output.destinations import require_outside, whole_folder
@@ -32,23 +34,24 @@ METRICS, PREDICTIONS = FILES = ("metrics.json", "predictions.csv")
 
 class _Result(NamedTuple):
     entry: Entry
-    label: str | None  # as the model spells it, or None for a class that it does not know
+    cells: tuple[str, ...]  # its truths as the model spells them; empty for a class that it does not know
     prediction: Prediction
 
 
 def evaluate(model: Path, source: Source, out: Path) -> dict[str, Any]:
     require_outside(out, [source.root])
+    predictor = Predictor.load(model)
+    source = expecting(predictor.targets, source)
     listing = index(source)
     for note in listing.notes:
         warn(note)
     with whole_folder(out, FILES) as folder:
-        predictor = Predictor.load(model)
-        names = _match(sorted({entry.label for entry in listing.entries}), predictor.classes)
+        matches = match(predictor.targets, listing, source.columns)
         fingerprints = predictor.description.fingerprints or _fingerprints_of_old_run(model)
         paths = [entry.path for entry in listing.entries]
         seen = find_seen(fingerprints, listing.root, paths) if fingerprints else []
-        results, skipped = _predict(predictor, listing, names, set(seen))
-        known = [result for result in results if result.label is not None]
+        results, skipped = _predict(predictor, listing, matches, set(seen))
+        known = [result for result in results if any(result.cells)]
         if seen and not known:
             raise UserError(
                 f"No photo is left to score without the {len(seen):,} that the model has seen in training or "
@@ -56,14 +59,15 @@ def evaluate(model: Path, source: Source, out: Path) -> dict[str, Any]:
             )
         if not known:
             raise UserError("No photo of a class that the model knows could be read.")
-        metrics = _metrics(known, predictor.classes) | {
-            "unknown_classes": _unknown_classes(results),
+        targets = Targets(tuple(each.target for each in matches))
+        table = _table(known, targets)
+        metrics = _metrics(known, table, targets) | {
+            "unknown_classes": _unknown_classes(results, matches),
             "skipped": skipped,
             "seen": seen if fingerprints else None,
         }
         files.write_json(folder / METRICS, metrics)
-        rows = ([entry.path, label, *predict.cells(prediction)] for entry, label, prediction in known)
-        files.write_csv(folder / PREDICTIONS, ["path", "label", *predict.columns(predictor.classes)], rows)
+        files.write_csv(folder / PREDICTIONS, table, zip(*table.values(), strict=True))
     _show(metrics)
     say(f"Wrote {METRICS} and {PREDICTIONS} in {out}")
     return metrics
@@ -84,7 +88,7 @@ def _fingerprints_of_old_run(model: Path) -> bytes:
 
 
 def _predict(
-    predictor: Predictor, listing: Listing, names: Mapping[str, str], seen: set[str]
+    predictor: Predictor, listing: Listing, matches: Sequence[Match], seen: set[str]
 ) -> tuple[list[_Result], dict[str, str]]:
     entries = [entry for entry in listing.entries if entry.path not in seen]
     predictions = predictor.predict_many(listing.root / entry.path for entry in entries)
@@ -94,58 +98,58 @@ def _predict(
             warn(f"Skipped {entry.path}: {result}.")
             skipped[entry.path] = str(result)
         else:
-            results.append(_Result(entry, names.get(entry.label), result))
+            results.append(_Result(entry, tuple(each.cell(entry) for each in matches), result))
     require_readable(skipped, len(listing.entries))
     return results, skipped
 
 
-def _match(labels: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
-    spellings = {class_key(name): name for name in classes}
-    names = {label: spellings[class_key(label)] for label in labels if class_key(label) in spellings}
-    if not names:
-        raise UserError(
-            f"The model knows none of the classes {some(labels)}.\n"
-            f"Name the folders or labels as it does: {some(classes, 20)}."
-        )
-    for label in labels:
-        if label not in names:
-            hint = did_you_mean(label, set(classes) - set(names.values()))
-            warn(f"The model does not know the class {label}, whose photos are left out of the scores.{hint}")
-    return names
+def _table(results: Sequence[_Result], targets: Targets) -> dict[str, list[Any]]:
+    truths = zip(targets, zip(*(result.cells for result in results), strict=True), strict=True)
+    return {
+        "path": [result.entry.path for result in results],
+        "label": [targets.caption(result.cells) for result in results],
+        **{target.truth_column: list(cells) for target, cells in truths},
+        **{name: [result.prediction.row[name] for result in results] for name in results[0].prediction.row},
+    }
 
 
-def _metrics(results: Sequence[_Result], classes: Sequence[str]) -> dict[str, Any]:
-    numbers = {name: number for number, name in enumerate(classes)}
-    labels = np.array([numbers[result.label or ""] for result in results])
-    probabilities = np.array([list(result.prediction.probabilities.values()) for result in results])
-    right = probabilities.argmax(axis=1) == labels
+def _metrics(results: Sequence[_Result], table: dict[str, list[Any]], targets: Targets) -> dict[str, Any]:
+    groups = [result.entry.group or result.entry.path for result in results]
+    scorecard = Scorecard.from_table(table | {"group": groups}, targets)
+    label = targets.records()[0] if targets.is_one_label else {}
 
     def by(key: Callable[[_Result], str | None], values: Sequence[str]) -> dict[str, dict[str, float]]:
         keys = np.array([key(result) for result in results])
-        chosen = {value: right[keys == value] for value in values}
+        chosen = {value: scorecard.right[keys == value] for value in values}
         return {value: {"photos": len(r), "accuracy": r.mean()} for value, r in chosen.items() if len(r)}
 
     return {
         "format": FORMAT,
-        **score(labels, probabilities, classes),
-        "classes": list(classes),
+        **scorecard.metrics,
+        **{key: label[key] for key in ("classes", "display_names") if label.get(key)},
         "verdicts": by(lambda result: result.prediction.verdict, VERDICTS),
         "splits": by(lambda result: result.entry.split, PARTS),
     }
 
 
-def _unknown_classes(results: Sequence[_Result]) -> dict[str, dict[str, int]]:
-    unknown = [result for result in results if result.label is None]
-    photos = Counter(result.entry.label for result in unknown)
-    unfamiliar = Counter(result.entry.label for result in unknown if result.prediction.verdict == UNFAMILIAR)
+def _unknown_classes(results: Sequence[_Result], matches: Sequence[Match]) -> dict[str, dict[str, int]]:
+    unknown = [
+        (f"{each.target.name}: " * bool(each.target.name) + name, result.prediction.verdict)
+        for result in results
+        for each in matches
+        for name in each.unknown(result.entry)
+    ]
+    photos = Counter(name for name, _ in unknown)
+    unfamiliar = Counter(name for name, verdict in unknown if verdict == UNFAMILIAR)
     return {name: {"photos": count, "unfamiliar": unfamiliar[name]} for name, count in photos.items()}
 
 
 def _show(metrics: Mapping[str, Any]) -> None:
-    show_classes("Classes", metrics)
+    show_classes("Targets" if "targets" in metrics else "Classes", metrics)
     for key in ("verdicts", "splits"):
         if rows := [[name, part["photos"], percent(part["accuracy"])] for name, part in metrics[key].items()]:
-            show_table(key.capitalize(), [key[:-1], "photos", "accuracy"], rows)
+            right = "every answer right" if "targets" in metrics else "accuracy"
+            show_table(key.capitalize(), [key[:-1], "photos", right], rows)
     if rows := [[name, *counts.values()] for name, counts in metrics["unknown_classes"].items()]:
         show_table("Classes that the model does not know", ["class", "photos", "called unfamiliar"], rows)
     if (seen := metrics["seen"]) is None:
@@ -159,8 +163,9 @@ def _show(metrics: Mapping[str, Any]) -> None:
             f"validation, or copies of such: {some(seen)}."
         )
     say(headline(metrics, f"on {counted(metrics['photos'], 'photo')}"))
-    if unknown := sum(counts["photos"] for counts in metrics["unknown_classes"].values()):
+    unknown = sum(counts["photos"] for counts in metrics["unknown_classes"].values())
+    if unknown and "targets" not in metrics:
         warn(
             f"That leaves out {counted(unknown, 'photo')} of other classes. If they are the model's under "
-            f"other names, rename them: it knows {some(metrics['classes'], 20)}."
+            f"other names, rename them with --classes: it knows {some(metrics['classes'], 20)}."
         )

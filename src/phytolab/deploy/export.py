@@ -18,13 +18,13 @@ from phytolab.deploy import bundle as bundles
 from phytolab.deploy import graphs, site
 from phytolab.deploy.bundle import Bundle
 from phytolab.deploy.card import Candidate, Scored, write_card
-from phytolab.deploy.comparison import compare
+from phytolab.deploy.comparison import answered, compare
 from phytolab.deploy.predictor import BATCH, Prediction, Predictor, onnx_network
 from phytolab.deploy.provenance import answers, locate_photos, require_same_model
 from phytolab.deploy.seen import late_fingerprints
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import headline
-from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.models.blend import Blend
 from phytolab.models.checkpoint import Model, load_model
 from phytolab.models.description import Description
@@ -34,7 +34,7 @@ from phytolab.output.destinations import require_outside, whole_folder
 from phytolab.output.terminal import say, track, warn
 from phytolab.output.wording import counted, percent
 from phytolab.parallel import in_threads
-from phytolab.runs import Run, holds_out, open_run
+from phytolab.runs import Run, holds_out, open_run, targets_of
 
 Precision = Literal["auto", "int8", "int8-weights", "float"]
 PRECISIONS: tuple[Precision, ...] = ("int8", "int8-weights", "float")  # the smallest and fastest first
@@ -102,10 +102,12 @@ def export(
             site.write_site(folder, runtime)
     say(f"Wrote {out}: {tried[-1].precision}, {tried[-1].megabytes:.2f} MB of ONNX. See its {bundles.CARD}.")
     if scored.held_out and scored.source != CROSS_VALIDATED:
-        scores, flag = scored.predictions.scores, " (optimistic)" * source.metrics["optimistic"]
+        scores, flag = scored.scorecard.scores, " (optimistic)" * source.metrics["optimistic"]
         say(headline(scores, f"on {counted(scores['photos'], 'held-out photo')}{flag}"))
-    if scored.teacher:
+    if scored.teacher and model.description.targets.is_one_label:
         say(f"The full model's accuracy on them is {percent(scored.teacher.scores['accuracy'])}.")
+    elif scored.teacher:
+        say(f"The full model, on the same photos: {headline(scored.teacher.scores)}")
     if web:
         serve = shlex.join(["python", "-m", "http.server", "--directory", str(out), "--bind", "127.0.0.1"])
         say(f"Put the folder on any https host, or try it at http://localhost:8000 with: {serve}")
@@ -116,9 +118,9 @@ def _score_shipped(run: Run, shipped: Predictor, root: Path) -> Scored:
     held_out = holds_out(run.metrics)
     rows = _originals(run, run.predictions if held_out else run.validation)
     if run.status["kind"] == "fit":
-        return Scored(Predictions.from_table(rows, shipped.classes), held_out, CROSS_VALIDATED)
-    predictions = Predictions.from_table(_answered(rows, shipped, root), shipped.classes)
-    return Scored(predictions, held_out, "Every score is measured with the files in this folder.")
+        return Scored(Scorecard.from_table(rows, shipped.targets), held_out, CROSS_VALIDATED)
+    scorecard = Scorecard.from_table(_answered(rows, shipped, root), shipped.targets)
+    return Scored(scorecard, held_out, "Every score is measured with the files in this folder.")
 
 
 def _score_students(teacher: Run, folds: Sequence[Run], root: Path, precision: str) -> Scored:
@@ -130,14 +132,13 @@ def _score_students(teacher: Run, folds: Sequence[Run], root: Path, precision: s
             return _answered(_originals(run, run.predictions), Predictor.load(Path(folder)), root)
 
     tables = pd.concat(map(held_out, folds)), _originals(teacher, teacher.predictions)
-    small, full = (Predictions.from_table(table, teacher.metrics["classes"]) for table in tables)
+    small, full = (Scorecard.from_table(table, targets_of(teacher.metrics)) for table in tables)
     return Scored(small, held_out=True, source=DISTILLED, teacher=full)
 
 
 def _answered(rows: pd.DataFrame, shipped: Predictor, root: Path) -> pd.DataFrame:
-    found = list(track(answers(shipped, root, rows["path"]), "Scoring the bundle", len(rows)))
-    columns = {f"p_{name}": [answer.probabilities[name] for answer in found] for name in shipped.classes}
-    return rows.assign(**columns, verdict=[answer.verdict for answer in found])
+    found = track(answers(shipped, root, rows["path"]), "Scoring the bundle", len(rows))
+    return answered(rows, list(found))
 
 
 def _order(wanted: Precision, never: Precision | None) -> list[Precision]:
@@ -158,13 +159,13 @@ def _write_best(folder: Path, run: Run, model: Model, root: Path, order: Sequenc
     for bundle in _candidates(plain, order, partial(_read, root, calibration, original.preprocess)):
         bundles.write_bundle(folder, bundle)
         write_checksums(folder)
-        agreement = compare(expected, _predict(Predictor.load(folder), validation), list(rows["label"]))
+        agreements = compare(expected, _predict(Predictor.load(folder), validation), rows, original.targets)
         megabytes = sum(graph.stat().st_size for graph in folder.glob("*.onnx")) / 1e6
-        tried.append(Candidate(bundle.precision, megabytes, agreement, asked=len(order) == 1))
-        if not agreement.flaw:
+        tried.append(Candidate(bundle.precision, megabytes, agreements, asked=len(order) == 1))
+        if not (flaw := tried[-1].flaw):
             break
         kept = bundle.precision == order[-1]
-        warn(f"{'Kept' if kept else 'Not kept'}: {bundle.precision}; {agreement.flaw}.")
+        warn(f"{'Kept' if kept else 'Not kept'}: {bundle.precision}; {flaw}.")
     return tried
 
 
@@ -174,7 +175,10 @@ def _float_bundle(model: Model, pixels: NDArray[np.uint8]) -> Bundle:
     if not description.uses_network:
         return Bundle(description, "float", None)
     graph = graphs.float_graph(model.network, description.preprocess.size)
-    for found, expected in zip(onnx_network(graph)(pixels), infer(model.network, pixels), strict=True):
+    # Target by target, since a large amount would drown any fault in the others.
+    cuts = [span.stop for _, span in description.targets.spans][:-1]
+    both = onnx_network(graph)(pixels), infer(model.network, pixels)
+    for found, expected in zip(*([*np.hsplit(logits, cuts), rest] for logits, rest in both), strict=True):
         if not np.linalg.norm(found - expected) <= FLOAT_ROUNDING * np.linalg.norm(expected):
             raise UserError(
                 "The ONNX network disagrees with the run's, so no bundle was written. "

@@ -16,8 +16,6 @@ from phytolab.output.destinations import require_outside, single_file
 from phytolab.output.terminal import say, track, warn
 from phytolab.output.wording import percent
 
-COLUMNS = ("predicted", "confidence", "verdict")
-
 
 def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> None:
     if out:
@@ -53,12 +51,13 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> Non
 
     if out is None:
         for name, result in readable(predictor.predict_many(paths)):
-            say(f"{name}: {result.label}, {percent(result.confidence)}, {result.verdict}")
+            how_sure = [percent(result.confidence)] * predictor.targets.is_one_label
+            say(f"{name}: {', '.join([result.sentence, *how_sure, result.verdict])}")
         return
     results = readable(track(predictor.predict_many(paths), "Predicting", len(paths)))
-    rows = ([name, *cells(prediction)] for name, prediction in results)
+    rows = ([name, *prediction.row.values()] for name, prediction in results)
     with single_file(out).writing() as folder:
-        files.write_csv(folder / out.name, ["path", *columns(predictor.classes)], rows)
+        files.write_csv(folder / out.name, ["path", *predictor.description.columns], rows)
     counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS)
     say(f"Predicted {verdicts.total():,} of {len(paths):,} photos ({counts}): {out}")
 
@@ -69,11 +68,3 @@ def _as_given(path: Path, archives: Mapping[Path, Path]) -> Path:
         archive / path.relative_to(folder) for folder, archive in archives.items() if folder in path.parents
     )
     return next(inside, path)
-
-
-def columns(classes: Iterable[str]) -> list[str]:
-    return [*COLUMNS, *(f"p_{name}" for name in classes)]
-
-
-def cells(prediction: Prediction) -> list[str | float]:
-    return [prediction.label, prediction.confidence, prediction.verdict, *prediction.probabilities.values()]

@@ -14,7 +14,10 @@ from PIL import Image
 
 from phytolab.data.decode import Photo, Unreadable
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.target import Targets
 from phytolab.deploy.bundle import Bundle, damaged, is_bundle, read_bundle
+from phytolab.deploy.prediction import Prediction as Prediction
+from phytolab.deploy.prediction import predictions
 from phytolab.errors import UserError
 from phytolab.models.description import Description, Fusion
 from phytolab.models.onnx_session import open_session
@@ -30,21 +33,18 @@ Infer = Callable[[Images], tuple[np.ndarray, np.ndarray]]  # to logits and embed
 
 
 @dataclass(frozen=True)
-class Prediction:
-    label: str
-    confidence: float
-    verdict: str
-    probabilities: dict[str, float]
-
-
-@dataclass(frozen=True)
 class Predictor:
     description: Description
     infer: Infer
 
     @property
+    def targets(self) -> Targets:
+        return self.description.targets
+
+    @property
     def classes(self) -> tuple[str, ...]:
-        return self.description.classes
+        """Of the first target."""
+        return self.targets.each[0].classes
 
     @property
     def preprocess(self) -> Preprocess:
@@ -84,7 +84,7 @@ class Predictor:
             raise
         except Exception as error:  # onnxruntime, OpenCV and NumPy each have their own
             raise damaged(folder, "its files do not fit together") from error
-        if not 0 <= trial.confidence <= 1:
+        if not all(0 <= answer.confidence <= 1 for answer in trial.answers.values()):
             raise damaged(folder, "it gives no probabilities")
         return predictor
 
@@ -112,17 +112,15 @@ class Predictor:
         loaded = in_threads(self._load, map(Path, photos))
         while batch := list(islice(loaded, BATCH)):
             readable = [pixels for _, pixels in batch if not isinstance(pixels, Unreadable)]
-            predictions = iter(self.predict_pixels(np.stack(readable)) if readable else ())
+            found = iter(self.predict_pixels(np.stack(readable)) if readable else ())
             for path, pixels in batch:
-                yield path, pixels if isinstance(pixels, Unreadable) else next(predictions)
+                yield path, pixels if isinstance(pixels, Unreadable) else next(found)
 
     def predict_pixels(self, pixels: Images) -> list[Prediction]:
         """For preprocessed photos, of shape (photos, height, width, 3)."""
         assert self.description.verdicts
         logits, embeddings = self.infer(pixels)
-        columns = self.description.answer(logits, self.description.verdicts.distance(embeddings))
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [Prediction(*row[:3], dict(zip(self.classes, row[3:], strict=True))) for row in rows]
+        return list(predictions(self.description, logits, self.description.verdicts.distance(embeddings)))
 
     def _load(self, path: Path) -> tuple[Path, Images | Unreadable]:
         try:

@@ -21,10 +21,10 @@ from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError
 from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
-from phytolab.runs import Run
+from phytolab.runs import Run, targets_of
 
 CHECKED_PHOTOS = 16
-ROUNDING = 0.02  # of a probability: a GPU's convolutions keep only three digits
+ROUNDING = 0.02  # of a probability, or of the largest amount: a GPU's convolutions keep only three digits
 
 
 def photo_marks(parts: Parts) -> dict[str, str]:
@@ -51,20 +51,22 @@ def locate_photos(run: Run, moved_to: Path | None = None) -> Path:
 
 
 def require_same_model(run: Run, predictor: Predictor, root: Path) -> None:
-    """It must give the stored probabilities of the photos that it was least and most sure of."""
+    """It must give the stored probabilities and amounts of the photos at both ends of its answers."""
     stored = run.known_answers
     if stored is None:
         raise UserError(f"The run {run.folder} lacks a table. Copy the whole run folder.")
     if "copy" in (split := run.split):  # under protocol=paper, most rows are of altered copies
         stored = stored[split["copy"][split["role"] == "test"].to_numpy() == 0]
-    stored = stored.sort_values("confidence", kind="stable")
+    targets = targets_of(run.metrics)
+    numbers = [name for each in targets for name in each.probability_columns or [each.column("predicted")]]
+    stored = stored.sort_values("confidence" if targets.is_one_label else numbers[0], kind="stable")
     stored = stored.drop(stored.index[CHECKED_PHOTOS // 2 : -CHECKED_PHOTOS // 2])
-    same_classes = list(predictor.classes) == run.metrics["classes"]
-    expected = stored[[f"p_{name}" for name in run.metrics["classes"]]].to_numpy(float)
-    differing = sum(
-        not (same_classes and np.allclose(list(found.probabilities.values()), row, rtol=0, atol=ROUNDING))
-        for found, row in zip(answers(predictor, root, stored["path"]), expected, strict=True)
-    )
+    expected = stored[numbers].to_numpy(float)
+    leeway = ROUNDING * np.where(np.char.startswith(numbers, "p_"), 1, np.abs(expected).max(axis=0))
+    differing = len(stored)
+    if predictor.targets == targets:
+        found = [[each.row[name] for name in numbers] for each in answers(predictor, root, stored["path"])]
+        differing = int((~(np.abs(found - expected) <= leeway).all(axis=1)).sum())
     # Any rounding can send a photo down another branch of a fused run's tree. Damage reaches more of them.
     if differing > (len(stored) // 8 if predictor.description.fusion else 0):
         raise UserError(

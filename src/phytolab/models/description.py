@@ -55,19 +55,27 @@ class Description:
         both = zip(self.targets.spans, self.calibrations, strict=True)
         return [(target, calibration, span) for (target, span), calibration in both]
 
+    @property
+    def columns(self) -> list[str]:
+        """Those of `answer`."""
+        return list(self.answer(np.zeros((0, self.targets.width)), np.zeros(0)))
+
     def answer(self, logits: np.ndarray, distances: np.ndarray) -> Columns:
         """Every target's columns, and each photo's verdict."""
         assert self.verdicts
         if logits.shape[1] != self.targets.width:
             raise ValueError(f"The targets have {self.targets.width} outputs, not {logits.shape[1]}.")
-        columns, confidences = {}, []
+        columns = {}
         for target, calibration, span in self.spans:
             columns |= calibration.columns(target, logits[:, span])
-            confidences.append(calibration.confidence(logits[:, span]))
-        verdict = {"verdict": self.verdicts.judge(distances, np.column_stack(confidences))}
+        verdict = {"verdict": self.verdicts.judge(distances, self.confidences(logits))}
         if self.targets.is_one_label:
             return {name: columns[name] for name in ("predicted", "confidence")} | verdict | columns
         return verdict | columns
+
+    def confidences(self, logits: np.ndarray) -> np.ndarray:
+        """A column for each target."""
+        return np.column_stack([each.confidence(logits[:, span]) for _, each, span in self.spans])
 
     def calibration_record(self) -> dict[str, Any]:
         """One label alone has a plain `temperature`, which apps and earlier releases read."""

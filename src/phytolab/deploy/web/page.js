@@ -1,5 +1,6 @@
 // What the visitor sees and does.
 
+import { readable, sentence, shown } from "./answers.js";
 import { loadPredictor } from "./predictor.js";
 
 const SHOWN_CLASSES = 3;
@@ -10,7 +11,8 @@ const ADVICE = {
 };
 
 const $ = (id) => document.getElementById(id);
-const readable = (name) => name.replaceAll("_", " ");
+const element = (tag, textContent, className = "") =>
+  Object.assign(document.createElement(tag), { textContent, className });
 // Rounded down, and never to a certainty that no model has.
 const percent = (probability) => `${Math.min(Math.floor(100 * probability), 99)} %`;
 
@@ -20,21 +22,39 @@ function show(state, message = "") {
   for (const input of document.querySelectorAll("input")) input.disabled = ["working", "broken"].includes(state);
 }
 
-function showResult(file, { ranking, verdict }) {
+function showResult(file, { answers, verdict }) {
   URL.revokeObjectURL($("photo").src);
   $("photo").src = URL.createObjectURL(file);
   $("result").dataset.verdict = $("verdict").textContent = verdict;
-  $("answer").textContent = verdict === "unfamiliar" ? "I don’t know" : readable(ranking[0].name);
-  $("confidence").textContent = percent(ranking[0].probability);
+  $("answer").textContent = verdict === "unfamiliar" ? "I don’t know" : sentence(answers);
+  $("confidence").textContent = answers[0].target.name ? "" : percent(answers[0].confidence);
   $("advice").textContent = ADVICE[verdict];
-  $("ranking").replaceChildren(...ranking.slice(0, SHOWN_CLASSES).map(rankingRow));
+  $("ranking").replaceChildren(...answers.flatMap(details));
   show("result");
   scrollTo(0, 0);
 }
 
-function rankingRow({ name, probability }) {
+// The likeliest classes, and whichever were answered. Grades stay in their order.
+function details({ target, value, probabilities }) {
+  if (!probabilities.length) return [];
+  const all = target.classes.map((name, i) => ({ name, probability: probabilities[i] }));
+  const ranked = [...all].sort((a, b) => b.probability - a.probability);
+  const rows = (target.kind === "grade" ? all : ranked)
+    .filter((each) => ranked.indexOf(each) < SHOWN_CLASSES || [value].flat().includes(each.name))
+    .map(({ name, probability }) => rankingRow(shown(target, name), probability));
+  return [...heading(target), ...rows];
+}
+
+const heading = ({ name }) => (name ? [element("li", readable(name), "heading")] : []);
+
+function offered(target) {
+  const names = target.classes.map((name) => shown(target, name));
+  return [...heading(target), ...(names.length ? names : ["a number, and its likely range"]).map((name) => element("li", name))];
+}
+
+function rankingRow(name, probability) {
   const row = $("row").content.cloneNode(true);
-  row.querySelector("span").textContent = readable(name);
+  row.querySelector("span").textContent = name;
   row.querySelector("meter").value = probability;
   row.querySelector("data").textContent = percent(probability);
   return row;
@@ -69,8 +89,7 @@ async function saveForOffline() {
 
 try {
   const predictor = await loadPredictor();
-  const item = (name) => Object.assign(document.createElement("li"), { textContent: readable(name) });
-  $("classes").replaceChildren(...predictor.classes.map(item));
+  $("classes").replaceChildren(...predictor.targets.flatMap(offered));
   for (const input of document.querySelectorAll("input")) input.onchange = () => examine(predictor, input);
   show("ready");
   $("offline").textContent = await saveForOffline().catch(() => "Could not be saved for offline use.");

@@ -1,9 +1,10 @@
 // Loads the bundle that lies beside the page, and predicts with it.
 
 import * as ort from "./onnxruntime.js";
+import { answer } from "./answers.js";
 import { loadPixels } from "./photo.js";
 import { sides } from "./resize.js";
-import { judge, softmax } from "./verdicts.js";
+import { judge } from "./verdicts.js";
 
 export async function loadPredictor() {
   const integrity = await (await download("integrity.json")).json();
@@ -31,14 +32,11 @@ export async function loadPredictor() {
 
   async function predict(file) {
     const [logits, embedding] = await infer(await loadPixels(file, bundle.preprocess, bundle.decoding));
-    const probabilities = softmax(logits, bundle.temperature);
-    const ranking = bundle.classes
-      .map((name, i) => ({ name, probability: probabilities[i] }))
-      .sort((a, b) => b.probability - a.probability);
-    return { ranking, verdict: judge(verdicts, embedding, probabilities) };
+    const answers = answer(bundle, logits);
+    return { answers, verdict: judge(verdicts, embedding, answers.map((each) => each.confidence)) };
   }
 
-  return { classes: bundle.classes, predict };
+  return { targets: bundle.targets, predict };
 }
 
 async function download(name, integrity) {

@@ -1,15 +1,9 @@
-// Calibrated probabilities and the verdict, as phytolab.evaluation computes them.
+// The verdict, as phytolab.models.verdicts gives it.
 
-export function softmax(logits, temperature) {
-  const top = Math.max(...logits);
-  const weights = Array.from(logits, (logit) => Math.exp((logit - top) / temperature));
-  const total = weights.reduce((a, b) => a + b);
-  return weights.map((weight) => weight / total);
-}
-
-export function judge(verdicts, embedding, probabilities) {
+export function judge(verdicts, embedding, confidences) {
   if (!(distance(verdicts, embedding) <= verdicts.max_distance)) return "unfamiliar";
-  return Math.max(...probabilities) >= verdicts.min_confidence ? "confident" : "unsure";
+  const thresholds = [verdicts.min_confidence].flat();
+  return confidences.every((confidence, i) => confidence >= thresholds[i]) ? "confident" : "unsure";
 }
 
 export function distance({ centres, axes }, embedding) {
