@@ -7,13 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from omegaconf import OmegaConf
 from sklearn import metrics
 
 from phytolab.data.cache import digest
-from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.kinds.labels import LabelPredictions
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.sweeps.configurations import pool
 from phytolab.output import files
 from phytolab.output.scratch import scratch_in
@@ -87,9 +87,9 @@ def setting(config: dict, key: str) -> str:
     return str(OmegaConf.select(OmegaConf.create(config), key, default=""))
 
 
-def probability_errors(predictions: Predictions) -> dict[str, float]:
+def probability_errors(predictions: LabelPredictions) -> dict[str, float]:
     """Paper B's MSE, RMSE, MAE, MAPE and R², taken between the probabilities and the one-hot labels."""
-    truth, probabilities = np.eye(len(predictions.classes))[predictions.labels], predictions.probabilities
+    truth, probabilities = predictions.truth.astype(float), predictions.probabilities
     mse = metrics.mean_squared_error(truth, probabilities)
     return {
         "probability_mse": mse,
@@ -106,7 +106,7 @@ def _errors_by_row(ours: pd.DataFrame, sweep: Path) -> pd.DataFrame:
     for configuration in pool(find_runs([sweep]))[0]:
         found[configuration.first.run.folder.name, True] = probability_errors(configuration.predictions)
         for result in configuration.results:
-            own = Predictions.from_table(result.table(), result.metrics["classes"])
+            (own,) = Scorecard.from_table(result.table(), result.targets).each
             found[result.run.folder.name, False] = probability_errors(own)
     rows = zip(ours["folder"], ours["pooled"], strict=True)
     return pd.DataFrame([found.get((Path(folder).name, pooled), {}) for folder, pooled in rows], ours.index)

@@ -106,7 +106,7 @@ def test_an_amount_on_paper():
     expected = {"concordance": 6 / 11, "bias": 1, "mean_error": 1, "coverage": 2 / 3, "interval_width": 3}
 
     assert {key: scores["targets"]["a"][key] for key in expected} == pytest.approx(expected)
-    assert headline(scores, "on 3 photos") == "a: Lin's concordance 0.545, mean error 1.00 on 3 photos."
+    assert headline(scores, "on 3 photos") == "Lin's concordance 0.545 for a on 3 photos. Mean error 1.00."
 
 
 def test_tags_on_paper():

@@ -146,7 +146,7 @@ def test_a_graphs_map_is_brightest_on_what_decides_it(own, monkeypatch):
     monkeypatch.setattr(network, "outputs", lambda pixels: (pixels.float().amax((1, 2)),) * 2)
     pixels = np.zeros((40, 60, 3), np.uint8)
     pixels[1:7, 50:58, 0] = 255
-    heat = activation_map(network, pixels, target=0)
+    heat = activation_map(network, pixels, np.array([2, -1, -1]) / 3)
     assert heat[0, -1] == 1 and not heat[100:].any() and not heat[:, :100].any()
 
 

@@ -6,7 +6,8 @@ import torch
 from sklearn.metrics import roc_curve
 from torch import nn
 
-from phytolab.evaluation.predictions import Predictions
+from phytolab.data.target import Targets
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.models.network import Backbone, Network
 from phytolab.reports.mistakes import activation_map
 from phytolab.reports.run_charts import coverage_chart, roc_chart
@@ -83,17 +84,16 @@ def test_the_activation_map_lights_up_where_the_evidence_is(backbone):
     pixels = np.zeros((32, 32, 3), np.uint8)
     pixels[:8, 24:, 0] = pixels[24:, :8, 1] = 255
 
-    red, green = (activation_map(network, pixels, target) for target in (0, 1))
+    red, green = (activation_map(network, pixels, pull) for pull in np.eye(2) - 0.5)
 
     assert (red[0, -1], red[-1, 0], green[0, -1], green[-1, 0]) == (1, 0, 0, 1)
 
 
 def test_the_curves_match_scikit_learn_and_a_count():
     chances = np.array([0.9, 0.8, 0.8, 0.6, 0.45, 0.3])
-    labels, rows = np.array([1, 1, 0, 1, 0, 1]), np.arange(6)
-    predictions = Predictions(
-        "ab", rows, labels, rows, np.column_stack([1 - chances, chances]), np.full(6, "unsure")
-    )
+    labels = np.array([1, 1, 0, 1, 0, 1])
+    table = {"label": list("bbabab"), "predicted": list("bbbbaa"), "p_a": 1 - chances, "p_b": chances}
+    (predictions,) = Scorecard.from_table(table, Targets.one_label("ab")).each
 
     curves = [{*map(tuple, line.get_xydata().round(6))} for line in roc_chart(predictions).lines]
     (coverage,) = coverage_chart(predictions).lines

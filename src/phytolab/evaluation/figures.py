@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from phytolab.data.target import Targets
 from phytolab.output.wording import number, percent, points
 
 
@@ -33,8 +34,12 @@ class Figure:
     def text(self, value: float | None) -> str:
         return (self.plain or percent)(value)
 
+    def cell(self, value: float | None) -> str:
+        """For a table that says of its shares that they are in %."""
+        return (self.plain or points)(value)
+
     def span(self, interval: Sequence[float] | None) -> str:
-        return " to ".join(map(self.plain or points, interval or ()))
+        return " to ".join(map(self.cell, interval or ()))
 
 
 _COEFFICIENT = partial(number, digits=3)
@@ -83,3 +88,24 @@ CLASS_FIGURES: dict[str, tuple[Figure, ...]] = {
     "tags": (*_RATES, Figure("average_precision", "Average precision")),
 }
 NOUNS = {"label": ("class", "classes"), "grade": ("grade", "grades"), "tags": ("tag", "tags")}
+MEAN_SCORE = Figure("score", "Mean score")
+
+Placed = dict[tuple[str, ...], Figure]  # by their keys in metrics.json
+
+
+def leading_figures(targets: Targets, each: int = 1) -> Placed:
+    """The first of each target's figures, under names that tell the targets apart."""
+    return {
+        ("targets", target.name, figure.key): replace(figure, name=f"{target.name}: {figure.in_sentence}")
+        for target in targets
+        for figure in FIGURES[target.kind][:each]
+    }
+
+
+def run_figures(targets: Targets) -> Placed:
+    """As many as fit in a table with a row for each run."""
+    if targets.is_one_label:
+        return {(figure.key,): figure for figure in (ACCURACY, *FIGURES["label"])}
+    if len(targets.each) == 1:
+        return leading_figures(targets, each=5)
+    return {("score",): MEAN_SCORE} | leading_figures(targets, each=2)

@@ -10,8 +10,12 @@ from phytolab.output.wording import counted, percent
 
 # Keys of metrics.json. One label has the first two, and any other targets have the last.
 Measure = Literal["accuracy", "balanced_accuracy", "score"]
-MEASURES: tuple[Measure, ...] = ("accuracy", "balanced_accuracy")
 NEAR = 0.1
+
+
+def measures_of(targets: Targets) -> tuple[Measure, ...]:
+    """Those that may lead."""
+    return ("accuracy", "balanced_accuracy") if targets.is_one_label else ("score",)
 
 
 def leading_measure(scores: Mapping[str, Any]) -> Measure:
@@ -32,6 +36,22 @@ def measure_name(measure: Measure, targets: Targets | None = None) -> str:
     )
 
 
+def measure_text(value: float | None, targets: Targets) -> str:
+    """A leading figure as a sentence gives it: a lone target's in its own way, and any other in %."""
+    return FIGURES[targets.each[0].kind][0].text(value) if len(targets.each) == 1 else percent(value)
+
+
+def asked(targets: Targets) -> str:
+    """What follows a count of photos: "of 5 classes", or "for severity (4 grades) and area (an amount)"."""
+    sizes = [
+        counted(len(each.classes), *NOUNS[each.kind]) if each.classes else "an amount" for each in targets
+    ]
+    if targets.is_one_label:
+        return f"of {sizes[0]}"
+    *others, last = (f"{each.name} ({size})" for each, size in zip(targets, sizes, strict=True))
+    return f"for {', '.join(others)} and {last}" if others else f"for {last}"
+
+
 def headline(scores: Mapping[str, Any], where: str = "") -> str:
     """A sentence or two. `where` follows the leading figure, as in "on 90 held-out photos"."""
     if "targets" in scores:
@@ -42,9 +62,13 @@ def headline(scores: Mapping[str, Any], where: str = "") -> str:
 
 
 def _of_targets(scores: Mapping[str, Any], where: str) -> str:
-    each = "; ".join(f"{name}: {in_brief(own)}" for name, own in scores["targets"].items())
-    if len(scores["targets"]) == 1:
-        return f"{each} {where}".rstrip() + "."
+    named = scores["targets"]
+    if len(named) == 1:
+        ((name, own),) = named.items()
+        lead, beside = FIGURES[own["kind"]][:2]
+        first = f"{lead.name} {lead.text(own[lead.key])} for {name} {where}".rstrip()
+        return f"{first}. {beside.name} {beside.text(own[beside.key])}."
+    each = "; ".join(f"{name}: {in_brief(own)}" for name, own in named.items())
     return f"Mean score {percent(scores['score'])} {where}".rstrip() + f". For {each}."
 
 

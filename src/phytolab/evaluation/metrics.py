@@ -90,17 +90,17 @@ def confidence_bins(confidence: np.ndarray) -> np.ndarray:
     return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
 
 
-def reliability(labels: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def reliability(confidence: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Mean confidence, accuracy and photo count of each occupied, equally wide bin of confidence."""
-    confidence = probabilities.max(axis=1)
     _, bins, photos = np.unique(confidence_bins(confidence), return_inverse=True, return_counts=True)
-    right = probabilities.argmax(axis=1) == labels
     return np.bincount(bins, confidence) / photos, np.bincount(bins, right) / photos, photos
 
 
 def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float:
     """The expected calibration error: the gap between confidence and accuracy, averaged over photos."""
-    confidence, accuracy, photos = reliability(labels, probabilities)
+    confidence, accuracy, photos = reliability(
+        probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
+    )
     return float(np.average(np.abs(confidence - accuracy), weights=photos))
 
 

@@ -94,7 +94,7 @@ def write_scores(
         "leaked": parts.leaked,
         "dropped": parts.dropped,
         "fold": parts.plan.fold,
-        "temperature": model.description.temperature,
+        **model.description.calibration_record(),
         "validation": Scorecard.from_table(record("validation", validation), targets).metrics,
         "changes": under_changes(validation if held_out is None else held_out, targets),
         "groups_given": parts.photos.groups_given,

@@ -12,7 +12,7 @@ from phytolab.evaluation.kinds.base import Table, TargetPredictions
 from phytolab.evaluation.kinds.labels import GradePredictions, LabelPredictions, OnlyLabelPredictions
 from phytolab.evaluation.kinds.tags import TagPredictions
 from phytolab.evaluation.metrics import macro, plain
-from phytolab.evaluation.resampling import Draws, Interval, percentiles
+from phytolab.evaluation.resampling import RESAMPLES, Draws, Interval, percentiles
 from phytolab.evaluation.verdicts import tally
 
 _KINDS: dict[str, type[TargetPredictions]] = {
@@ -35,10 +35,7 @@ class Scorecard:
     @classmethod
     def from_table(cls, table: Table, targets: Targets) -> Self:
         """With the columns of predictions.csv. Without `group`, each photo is a group of its own."""
-        photos = range(len(table[targets.each[0].truth_column]))
-        numbers: dict[object, int] = {}
-        names = table["group"] if "group" in table else photos  # noqa: SIM401
-        groups = np.array([numbers.setdefault(name, len(numbers)) for name in names], int)
+        groups = _numbered_groups(table, len(table[targets.each[0].truth_column]))
         kinds, draws = {"label": OnlyLabelPredictions} if targets.is_one_label else _KINDS, Draws(groups)
         return cls(targets, table, groups, tuple(kinds[t.kind](t, table, groups, draws) for t in targets))
 
@@ -60,8 +57,13 @@ class Scorecard:
         """Of `score`."""
         if len(self._defined) == 1:
             return self._defined[0].intervals[self._defined[0].figures[0].key]
+        return percentiles(self.resampled)
+
+    @property
+    def resampled(self) -> np.ndarray:
+        """`score` for each draw of the groups. Tables of the same photos get the same draws."""
         draws = [each.resampled_leading for each in self._defined]
-        return percentiles(macro(np.column_stack(draws))) if draws else None
+        return macro(np.column_stack(draws)) if draws else np.full(RESAMPLES, np.nan)
 
     @cached_property
     def scores(self) -> dict[str, Any]:
@@ -108,6 +110,16 @@ class Scorecard:
     @cached_property
     def _defined(self) -> list[TargetPredictions]:
         return [each for each in self.each if np.isfinite(each.leading)]
+
+
+def _numbered_groups(table: Table, photos: int) -> np.ndarray:
+    """In the order of the paths, so that the order of the rows cannot move an interval."""
+    if "group" not in table:
+        return np.arange(photos)
+    names = np.asarray(table["group"], object)
+    order = np.argsort(np.asarray(table["path"], object), kind="stable") if "path" in table else range(photos)
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names[order]))}
+    return np.array([numbers[name] for name in names], int)
 
 
 def _with_intervals(scores: dict[str, Any], predictions: TargetPredictions) -> dict[str, Any]:

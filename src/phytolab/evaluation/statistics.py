@@ -40,7 +40,7 @@ def over_folds(scores: np.ndarray, held_out: float, learned_from: float) -> Esti
 
 
 def difference_on_one_split(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> Estimate:
-    """The gap in accuracy between two recipes, each given as (seeds, photos) of right and wrong.
+    """The gap between two recipes, each given as (seeds, photos) of values whose mean is its score.
 
     Its variance adds the choice of held-out groups to the luck of each recipe's seeds, with Welch's degrees
     of freedom. A recipe with one seed adds nothing, so the error is then only a lower bound.

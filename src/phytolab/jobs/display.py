@@ -9,13 +9,13 @@ from phytolab.data.splitting.folds import AllFolds
 from phytolab.data.splitting.parts import Parts
 from phytolab.data.transforms import Augmentation
 from phytolab.evaluation.display import show_classes
-from phytolab.evaluation.headline import headline, leading_measure
+from phytolab.evaluation.headline import asked, headline, leading_measure, measure_text
 from phytolab.jobs.work import Work
 from phytolab.models.names import network_name
 from phytolab.models.stages import inheriting_stages
 from phytolab.output import terminal
-from phytolab.output.wording import counted, percent
-from phytolab.runs import Run, holds_out, optimism, reported_scores
+from phytolab.output.wording import counted
+from phytolab.runs import Run, holds_out, optimism, reported_scores, targets_of
 
 _said: set[str] = set()
 
@@ -42,7 +42,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
         subject = f"{features['name']} features"
     terminal.say(
         f"{'Resuming ' * resuming}{subject} on {len(photos.table):,} photos "
-        f"of {len(photos.classes)} classes: {sizes}{', counting copies' * parts.validates_on_held_out}."
+        f"{asked(photos.targets)}: {sizes}{', counting copies' * parts.validates_on_held_out}."
     )
 
 
@@ -80,12 +80,14 @@ def outcome(run: Run) -> str:
         return headline(scores, f"on validation{mark}; a final model holds nothing out")
     where = f"on {counted(scores['photos'], 'held-out photo')} ({metrics['protocol']} split{mark})"
     if metrics["protocol"] != "paper":
-        where += f", {percent(metrics['validation'][leading_measure(scores)])} on validation"
+        on_validation = metrics["validation"][leading_measure(scores)]
+        where += f", {measure_text(on_validation, targets_of(metrics))} on validation"
     return headline(scores, where)
 
 
 def show_scores(run: Run) -> None:
     metrics = run.metrics
-    show_classes(outcome(run), reported_scores(metrics))
+    names = {"display_names": metrics.get("display_names", {})}
+    show_classes(outcome(run), {**reported_scores(metrics), **names})
     if reason := optimism(metrics):
         terminal.warn(f"These figures are optimistic. {reason}")

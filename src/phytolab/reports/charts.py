@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
@@ -44,6 +45,16 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "phytolab",
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`name` ends the name of its file."""
+
+    name: str
+    title: str
+    caption: str
+    axes: Axes
 
 
 @contextmanager

@@ -6,6 +6,8 @@ from typing import Any
 
 from phytolab.data.changes import CHANGES
 from phytolab.data.decode import sides
+from phytolab.data.target import Targets
+from phytolab.evaluation.headline import asked, measures_of
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.evaluation.sweeps.ranking import Ranking
@@ -46,7 +48,22 @@ NOTHING_HELD_OUT = (
 )
 BOOTSTRAP = "Intervals are 95 % bootstrap intervals over groups of photos."
 CORRECTED = "Intervals are 95 % t intervals over the folds, with the Nadeau-Bengio correction."
-MONITORS = {"val_loss": "loss", "val_accuracy": "accuracy", "val_macro_f1": "macro F1"}
+MONITORS = {"val_loss": "loss", "val_accuracy": "accuracy", "val_macro_f1": "macro F1", "val_score": "score"}
+KINDS = {
+    "label": "was a choice among classes, calibrated by temperature scaling and scored by balanced accuracy",
+    "grade": (
+        "was learned as a choice of yes or no at each step between grades, calibrated by Platt scaling, "
+        "answered with the median grade and scored by quadratic weighted kappa"
+    ),
+    "amount": (
+        "was learned by least squares, given 90 % intervals by split conformal prediction and scored by "
+        "Lin's concordance"
+    ),
+    "tags": (
+        "was learned as a choice of yes or no for each tag, calibrated by Platt scaling, answered with a "
+        "threshold for each tag and scored by macro F1"
+    ),
+}
 CROSS_ENTROPY = {"_target_": "torch.nn.CrossEntropyLoss"}
 PARTS = {
     "torch.nn.CrossEntropyLoss": "cross-entropy",
@@ -101,7 +118,7 @@ def _sentences(results: Sequence[Result]) -> list[str]:
     trained = [result.config for result in results if result.status["kind"] == "train"]
     fused = [result for result in results if result.status["kind"] == "fuse"]
     blends = [result.metrics["fit"] for result in results if result.status["kind"] == "fit"]
-    versions = results[0].status["versions"]
+    versions, targets = results[0].status["versions"], results[0].targets
     seeds = sorted({result.seed for result in results})
     networks = [result.config["model"] for result in results if result.uses_network]
     return [
@@ -109,9 +126,10 @@ def _sentences(results: Sequence[Result]) -> list[str]:
         *_relatives(results),
         f"Photos were resized to {_listed(map(_preparation, results), 'or')}.",
         *([_networks(networks)] if networks else []),
-        *([_training(trained)] if trained else []),
-        *(_fusion(fused) if fused else []),
+        *([_training(trained, targets)] if trained else []),
+        *(_fusion(fused, targets) if fused else []),
         *([_blend(blends)] if blends else []),
+        *([] if targets.is_one_label else _targets(targets)),
         f"Runs used seed{'s' * (len(seeds) > 1)} {_listed(map(str, seeds), 'and')}, "
         f"phytolab {versions['phytolab']} and PyTorch {versions['torch']}.",
     ]
@@ -123,7 +141,7 @@ def _split(results: Sequence[Result]) -> str:
     if blend := first.metrics.get("fit"):
         used = blend["folds"]
     originals = photos.total() // (1 + plan["copies"] if protocol == "paper" else 1)
-    opening = f"The {originals:,} photos of {len(first.metrics['classes'])} classes"
+    opening = f"The {originals:,} photos {asked(first.targets)}"
     if not first.holds_out:
         return (
             f"{opening} were pooled, and {photos['val']:,} of them served for validation; none was held out."
@@ -145,6 +163,14 @@ def _split(results: Sequence[Result]) -> str:
         return f"{opening} {how}; {held}, and the scores are those of all held-out predictions together."
     share = photos["val"] / (photos["train"] + photos["val"])
     return f"{opening} {how}; {held}. Of the other photos, {percent(share, 0)} served for validation."
+
+
+def _targets(targets: Targets) -> Iterator[str]:
+    for target in targets:
+        yield f"The target {target.name} {KINDS[target.kind]}."
+    if len(targets.each) > 1:
+        yield "The targets shared one model, and its mean score is the plain mean of those figures."
+    yield "A photo with no truth for a target was left out of that target alone."
 
 
 def _relatives(results: Sequence[Result]) -> Iterator[str]:
@@ -205,7 +231,7 @@ def _backbone(model: Config, pretrained: bool) -> str:
     return f"{name} from pretrained weights" + (f" ({'; '.join(frozen)})" if frozen else "")
 
 
-def _training(configs: Sequence[Config]) -> str:
+def _training(configs: Sequence[Config], targets: Targets) -> str:
     def setting(section: str, key: str) -> str:
         return _listed(map(str, sorted(config[section][key] for config in configs)), "or")
 
@@ -214,18 +240,24 @@ def _training(configs: Sequence[Config]) -> str:
         return _listed(names, "or")
 
     epochs = setting("trainer", "max_epochs")
+    monitors = _either(configs, lambda config: _monitor(config, targets))
     at_most = "up to " * any(map(_added, configs))
     return (
         f"It was trained for {at_most}{epochs} epoch{'s' * (epochs != '1')} with {named('optimizer')} "
         f"(learning rate {setting('optimizer', 'lr')}{_head_rate(configs)}, "
         f"schedule {named('scheduler')}), batches of "
         f"{setting('data', 'batch_size')} and {_either(configs, _augmentation)}. "
-        f"The loss was {_either(configs, _loss)}. "
-        + f"Training also used {_either(configs, _additions)}. "
-        * any(map(_added, configs))
-        + f"The epoch with the best validation {_either(configs, _monitor)} was kept, "
-        "and calibrated by temperature scaling."
+        f"The loss was {_losses(configs, targets)}. "
+        + f"Training also used {_either(configs, _additions)}. " * any(map(_added, configs))
+        + f"The epoch with the best validation {monitors} was kept"
+        + f"{', and calibrated by temperature scaling' * targets.is_one_label}."
     )
+
+
+def _losses(configs: Sequence[Config], targets: Targets) -> str:
+    """The configured loss is of classes, which an amount lacks."""
+    of_classes = _either(configs, _loss)
+    return ", plus ".join(dict.fromkeys(of_classes if each.classes else "squared error" for each in targets))
 
 
 def _loss(config: Config) -> str:
@@ -270,8 +302,10 @@ def _class_weights(config: Config) -> str:
     return f"class weights of frequency to the power -{balance:g}" if balance else "equal class weights"
 
 
-def _monitor(config: Config) -> str:
-    return "accuracy" if config["protocol"] == "paper" else MONITORS[config["trainer"]["monitor"]]
+def _monitor(config: Config, targets: Targets) -> str:
+    return (
+        measures_of(targets)[0] if config["protocol"] == "paper" else MONITORS[config["trainer"]["monitor"]]
+    )
 
 
 def _augmentation(config: Config) -> str:
@@ -290,12 +324,12 @@ def _blend(blends: Sequence[Config]) -> str:
         f"The backbones stayed frozen, and also saw {value('changed')} changed copies of the photos "
         f"({_listed(CHANGES, 'or')}). A ridge regression on their pooled features, with its penalty chosen "
         f"by leaving out one group at a time, was blended with small heads trained for {value('steps')} "
-        "steps on the transformer's patch tokens. Each fold's blend weights, temperature and thresholds were "
+        "steps on the transformer's patch tokens. Each fold's blend weights, calibration and thresholds were "
         "fitted by cross-validation within its own training photos. The final model was made from all photos."
     )
 
 
-def _fusion(results: Sequence[Result]) -> Iterator[str]:
+def _fusion(results: Sequence[Result], targets: Targets) -> Iterator[str]:
     def named(among: Sequence[Config], key: str, names: dict[str, str]) -> str:
         return _listed((names.get(each[key], each[key].replace("_", " ")) for each in among), "or")
 
@@ -306,7 +340,8 @@ def _fusion(results: Sequence[Result]) -> Iterator[str]:
     yield (
         f"The {named(fusions, 'features', FEATURES)} features were min-max scaled"
         f"{', fused by ' + named(weighted, 'fusion', FUSIONS) if weighted else ''} and given to a classifier "
-        f"({named(fusions, 'classifier', CLASSIFIERS)}), calibrated by Platt and temperature scaling."
+        f"({named(fusions, 'classifier', CLASSIFIERS)})"
+        f"{', calibrated by Platt and temperature scaling' * targets.is_one_label}."
     )
     if picked := [key.rpartition(".")[2] for each in fusions for key in each["picked"]]:
         yield f"The validation photos picked {_listed(picked, 'and')}."

@@ -1,5 +1,6 @@
-"""A model's most confident mistakes as photos, with the regions that drove each answer."""
+"""A model's worst mistakes as photos, with the regions that drove each answer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import pandas as pd
 import torch
 from torch.nn import functional
 
-from phytolab.data.decode import Photo, decode, resize
+from phytolab.data.decode import decode, resize
 from phytolab.deploy.predictor import Predictor
 from phytolab.deploy.provenance import require_same_model
 from phytolab.errors import UserError
-from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.kinds.base import TargetPredictions
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.models.checkpoint import Model, load_model
 from phytolab.models.graph import GraphNetwork
 from phytolab.models.network import Network, infer
@@ -31,32 +33,42 @@ class Mistake:
     """`photo` and `heat` are `<img>` sources, or None where the photo or a map is not to be had."""
 
     path: str
-    label: str
-    predicted: str
-    confidence: float
+    truth: str
+    answer: str
+    certainty: str
     photo: str | None
     heat: str | None
 
 
-def worst_mistakes(run: Run, predictions: Predictions, photos: Path | None) -> list[Mistake]:
-    """One per group, so that a burst of one leaf cannot fill the page."""
-    order = np.argsort(-predictions.confidence, kind="stable")
-    wrong = order[~predictions.right[order]]
-    rows = wrong[~pd.Index(predictions.groups[wrong]).duplicated()][:MOST_MISTAKES]
+def worst_mistakes(run: Run, scorecard: Scorecard, photos: Path | None) -> list[list[Mistake]]:
+    """For each target. One per group, so that a burst of one leaf cannot fill the page."""
     model = _model_to_explain(run, photos) if photos and run.status["kind"] == "train" else None
-    return [_mistake(photos, model, predictions, row) for row in rows]
+    most = MOST_MISTAKES if len(scorecard.each) == 1 else MOST_MISTAKES // 2
+
+    def worst(predictions: TargetPredictions, span: slice) -> Iterator[Mistake]:
+        order, paths = np.argsort(-predictions.error, kind="stable"), predictions.column("path", object)
+        wrong = order[~predictions.right[order]]
+        for row in wrong[~pd.Index(predictions.groups[wrong]).duplicated()][:most]:
+            pull = np.zeros(scorecard.targets.width, np.float32)
+            pull[span] = predictions.pull(row)
+            pictures = _pictures(photos / paths[row], model, pull) if photos else (None, None)
+            texts = predictions.truth_text(row), predictions.answer_text(row), predictions.certainty_text(row)
+            yield Mistake(paths[row], *texts, *pictures)
+
+    spans = (span for _, span in scorecard.targets.spans)
+    return [list(each) for each in map(worst, scorecard.each, spans)]
 
 
-def activation_map(network: Network, pixels: np.ndarray, target: int) -> np.ndarray | None:
-    """How much each place speaks for the class, from 0 to 1. None for a network without a spatial map."""
-    evidence = (_by_covering if isinstance(network, GraphNetwork) else _by_gradient)(network, pixels, target)
+def activation_map(network: Network, pixels: np.ndarray, pull: np.ndarray) -> np.ndarray | None:
+    """How much each place raises the outputs that `pull` weighs, from 0 to 1. None without a spatial map."""
+    evidence = (_by_covering if isinstance(network, GraphNetwork) else _by_gradient)(network, pixels, pull)
     if evidence is None:
         return None
     heat = functional.interpolate(evidence.relu()[None, None], (SIDE, SIDE), mode="bilinear")[0, 0]
     return (heat / heat.max().clamp(min=1e-12)).numpy()
 
 
-def _by_gradient(network: Network, pixels: np.ndarray, target: int) -> torch.Tensor | None:
+def _by_gradient(network: Network, pixels: np.ndarray, pull: np.ndarray) -> torch.Tensor | None:
     """Gradient times activation (HiResCAM): the classic map, wherever a linear layer follows the pool."""
     with torch.no_grad():
         features = network.feature_map(torch.tensor(pixels[None]))
@@ -64,20 +76,19 @@ def _by_gradient(network: Network, pixels: np.ndarray, target: int) -> torch.Ten
         return None
     with torch.enable_grad():
         logits = network.head(network.pool(features.requires_grad_()))[0]
-        # What raises every class alike is no evidence for one of them.
-        (gradient,) = torch.autograd.grad(logits[target] - logits.mean(), features)
+        (gradient,) = torch.autograd.grad(logits @ torch.tensor(pull, dtype=logits.dtype), features)
     channels = 3 if getattr(network.backbone, "output_fmt", "") == "NHWC" else 1
     return (gradient * features.detach()).sum(channels)[0]
 
 
-def _by_covering(network: Network, pixels: np.ndarray, target: int) -> torch.Tensor:
-    """A graph has no gradients. This is what the class loses when a cell takes the photo's mean colour."""
+def _by_covering(network: Network, pixels: np.ndarray, pull: np.ndarray) -> torch.Tensor:
+    """A graph has no gradients. This is what the answer loses when a cell takes the photo's mean colour."""
     rows, columns = (np.arange(side) * COVERED_GRID // side for side in pixels.shape[:2])
     cells = (COVERED_GRID * rows[:, None] + columns)[..., None]
     colour = pixels.mean(axis=(0, 1)).astype(np.uint8)
     covered = [np.where(cells == cell, colour, pixels) for cell in range(COVERED_GRID**2)]
     logits, _ = infer(network, np.stack([pixels, *covered]))
-    lead = logits[:, target] - logits.mean(axis=1)
+    lead = logits @ pull
     return torch.tensor(lead[0] - lead[1:]).view(COVERED_GRID, COVERED_GRID)
 
 
@@ -92,21 +103,10 @@ def _model_to_explain(run: Run, photos: Path) -> Model | None:
     return model
 
 
-def _mistake(photos: Path | None, model: Model | None, predictions: Predictions, row: int) -> Mistake:
-    path, predicted = predictions.paths[row], int(predictions.predicted[row])
-    pictures: tuple[str | None, str | None] = None, None
-    if photos:
-        photo = model.description.preprocess.decode(photos / path) if model else decode(photos / path, SIDE)
-        pictures = _pictures(photo, model, predicted)
-    names = predictions.classes[predictions.labels[row]], predictions.classes[predicted]
-    return Mistake(path, *names, float(predictions.confidence[row]), *pictures)
-
-
-def _pictures(photo: Photo, model: Model | None, predicted: int) -> tuple[str, str | None]:
+def _pictures(path: Path, model: Model | None, pull: np.ndarray) -> tuple[str, str | None]:
+    photo = model.description.preprocess.decode(path) if model else decode(path, SIDE)
     shown = resize(photo.image, SIDE)
-    heat = (
-        activation_map(model.network, model.description.preprocess.apply(photo), predicted) if model else None
-    )
+    heat = activation_map(model.network, model.description.preprocess.apply(photo), pull) if model else None
     if heat is None:
         return photo_uri(shown), None
     colours = mpl.colormaps["inferno"](heat, bytes=True)[..., :3]

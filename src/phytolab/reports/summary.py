@@ -8,20 +8,22 @@ from pathlib import Path
 from urllib.parse import quote
 
 from phytolab.deploy.costs import any_at_work, cost_of
+from phytolab.evaluation.figures import leading_figures, run_figures
 from phytolab.evaluation.headline import Measure
-from phytolab.evaluation.predictions import SCORE_NAMES, Predictions
+from phytolab.evaluation.kinds.base import TargetPredictions
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import LeftOut, pool
 from phytolab.evaluation.sweeps.ranking import Budget, Ranking, Standing, rank
 from phytolab.output import files, terminal
 from phytolab.output.destinations import Destination, Occupied, require_outside
 from phytolab.output.wording import counted, number, points
-from phytolab.reports.charts import chart_bytes
+from phytolab.reports.charts import Chart, chart_bytes
 from phytolab.reports.latex import write_latex
 from phytolab.reports.methods import describe_protocol, describe_ranking
 from phytolab.reports.pages import PAGE_OPENING, data_uri, write_page
 from phytolab.reports.run_report import write_run_report
-from phytolab.reports.summary_charts import CHART_NAMES, Chart, ranking_charts, winner_charts
+from phytolab.reports.summary_charts import CHART_NAMES, ranking_charts, winner_charts
 from phytolab.reports.summary_tables import write_tables
 from phytolab.runs import Run
 
@@ -55,9 +57,14 @@ class Summary:
         return self.pick.configuration.first.run if self.pick else None
 
     @property
-    def predictions(self) -> Predictions | None:
+    def scorecard(self) -> Scorecard | None:
         """The pick's, on the held-out photos of all its folds."""
-        return self.pick.configuration.predictions if self.pick and self.rankings[0].first.holds_out else None
+        return self.pick.configuration.scorecard if self.pick and self.rankings[0].first.holds_out else None
+
+    @property
+    def predictions(self) -> TargetPredictions | None:
+        """The first target's part of the scorecard."""
+        return self.scorecard.each[0] if self.scorecard else None
 
 
 def summarise(
@@ -110,7 +117,9 @@ def show_ranking(summary: Summary) -> None:
         if ranking.retrain_command:
             terminal.say(f"Retrain it in full:\n  {ranking.retrain_command}")
     if len(summary.rankings) > 1:
-        terminal.say("\nThe tables differ in photos or splits, so they are not ranked against each other.")
+        terminal.say(
+            "\nThe tables differ in photos, splits or targets, so they are not ranked against each other."
+        )
     if left_out := [job for job in summary.left_out if job.state != "pruned"]:
         terminal.warn(f"\n{counted(len(left_out), 'job')} left out:")
     for job in left_out:
@@ -134,16 +143,17 @@ def _write_page(folder: Path, summary: Summary, methods: Sequence[str]) -> None:
         [_save(folder, chart, summary, place) for chart in ranking_charts(ranking)]
         for place, ranking in enumerate(summary.rankings)
     ]
-    of_winner = winner_charts(summary.predictions) if summary.predictions else ()
+    of_winner = winner_charts(summary.scorecard) if summary.scorecard else ()
     write_page(
         folder / "summary.html",
         "summary.html",
         summary=summary,
         name=summary.out.resolve().name,
         charts=charts,
-        winner_charts=[_save(folder, chart, summary, 0) for chart in of_winner],
+        winner_charts=[[_save(folder, chart, summary, 0) for chart in own] for own in of_winner],
         methods=methods,
-        score_names=SCORE_NAMES,
+        run_figures=run_figures,
+        leading_figures=leading_figures,
         link=link,
         describe_protocol=describe_protocol,
         describe_test=describe_test,

@@ -3,32 +3,24 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from phytolab.evaluation.predictions import Predictions
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.sweeps.configurations import Configuration, varying_keys
 from phytolab.evaluation.sweeps.ranking import COSTS, Ranking
 from phytolab.output.wording import points
-from phytolab.reports.charts import GREEN, GREY, ORANGE, chart, heat_map, shortened
-from phytolab.reports.run_charts import confusion_chart, roc_chart
+from phytolab.reports.charts import GREEN, GREY, ORANGE, Chart, chart, heat_map, shortened
+from phytolab.reports.target_charts import SCORE_CHART_NAMES, score_charts
 
-CHART_NAMES = ("scores", "grid", *COSTS.values(), "confusion", "roc")
+CHART_NAMES = ("scores", "grid", *COSTS.values(), *SCORE_CHART_NAMES)
 MOST_ROWS = 20
 MOST_NUMBERED = 15
 KEYS = re.compile(r"[^\s=]+=")  # the table beside a chart names them
 COST_LABELS = {"latency_ms": "Latency, ms", "megabytes": "Size, MB"}
-
-
-@dataclass(frozen=True)
-class Chart:
-    name: str
-    title: str
-    caption: str
-    axes: Axes
 
 
 def ranking_charts(ranking: Ranking) -> Iterator[Chart]:
@@ -52,13 +44,11 @@ def ranking_charts(ranking: Ranking) -> Iterator[Chart]:
             )
 
 
-def winner_charts(predictions: Predictions) -> Iterator[Chart]:
-    yield Chart(
-        "confusion", "Confusion matrix", "Photos by label and prediction.", confusion_chart(predictions)
-    )
-    yield Chart(
-        "roc", "ROC curves", "Each class against the rest, with its AUROC in %.", roc_chart(predictions)
-    )
+def winner_charts(scorecard: Scorecard) -> Iterator[list[Chart]]:
+    """For each target. Its place tells its files apart, since its name may not suit one."""
+    for place, predictions in enumerate(scorecard.each, 1):
+        prefix = f"{place}-" * (len(scorecard.each) > 1)
+        yield [replace(each, name=prefix + each.name) for each in score_charts(predictions)]
 
 
 def _scores_chart(ranking: Ranking) -> Axes:

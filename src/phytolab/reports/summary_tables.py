@@ -6,14 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from phytolab.evaluation.predictions import SCORE_NAMES
-from phytolab.evaluation.sweeps.configurations import Configuration, LeftOut, Result, figure, varying_keys
+from phytolab.data.target import Targets
+from phytolab.evaluation.figures import FIGURES, run_figures
+from phytolab.evaluation.headline import measures_of
+from phytolab.evaluation.sweeps.configurations import Configuration, LeftOut, Result, varying_keys
 from phytolab.evaluation.sweeps.ranking import COSTS, Ranking, Standing
 from phytolab.output import files
 
 Row = dict[str, Any]
 
-SCORES = (*SCORE_NAMES, "macro_recall", "baseline_accuracy", "ece", "log_loss")
+LESSER_SCORES = ("macro_recall", "baseline_accuracy", "ece", "log_loss")
 VALIDATION_SCORES = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss")
 TIMINGS = ("train_seconds", "inference_ms_per_photo")
 COMPARISON_COLUMNS = (
@@ -47,15 +49,16 @@ def write_tables(out: Path, rankings: Sequence[Ranking], left_out: Sequence[Left
 
 
 def _pooled_row(ranking: Ranking, entry: Standing, keys: Sequence[str]) -> Row:
-    each = entry.configuration
+    each, targets = entry.configuration, ranking.first.targets
+    first = measures_of(targets)[0]
     return {
         "rank": entry.rank,
         "configuration": each.name,
         "state": "done",
         "runs": len(each.results),
-        "val_accuracy": each.mean("validation", "accuracy"),
-        "accuracy": each.mean("accuracy"),
-        "accuracy_std": each.deviation("accuracy"),
+        f"val_{first}": each.mean("validation", first),
+        first: each.mean(first),
+        f"{first}_std": each.deviation(first),
         **{
             f"{measure}_{end}": getattr(interval, end, None)
             for measure, interval in each.intervals.items()
@@ -63,10 +66,10 @@ def _pooled_row(ranking: Ranking, entry: Standing, keys: Sequence[str]) -> Row:
         },
         **{
             column: value
-            for name in SCORES
-            for column, value in ((name, each.mean(name)), (f"{name}_std", each.deviation(name)))
+            for name, path in _scores(targets).items()
+            for column, value in ((name, each.mean(*path)), (f"{name}_std", each.deviation(*path)))
         },
-        **{f"val_{name}": each.mean("validation", name) for name in VALIDATION_SCORES},
+        **{name: each.mean(*path) for name, path in _validation_scores(targets).items()},
         **vars(entry.cost),
         **{name: each.mean("timings", name) for name in TIMINGS},
         **{f"pareto_{name}": cost in entry.fronts for cost, name in COSTS.items()},
@@ -85,13 +88,31 @@ def _run_row(ranking: Ranking, configuration: Configuration, result: Result) -> 
         "state": "done",
         "fold": result.metrics["fold"],
         "seed": result.seed,
-        **{f"val_{name}": figure(result.metrics, "validation", name) for name in VALIDATION_SCORES},
-        **{name: figure(result.metrics, name) for name in SCORES},
-        **{name: figure(result.metrics, "timings", name) for name in TIMINGS},
+        **{name: result.figure(*path) for name, path in _validation_scores(result.targets).items()},
+        **{name: result.figure(*path) for name, path in _scores(result.targets).items()},
+        **{name: result.figure("timings", name) for name in TIMINGS},
         **_protocol(ranking),
         "folder": str(result.run.folder),
         "error": "",
     }
+
+
+def _scores(targets: Targets, most: int | None = None) -> dict[str, tuple[str, ...]]:
+    """Each column's keys in metrics.json."""
+    if targets.is_one_label:
+        return {name: (name,) for name in (*(name for (name,) in run_figures(targets)), *LESSER_SCORES)}
+    return {"score": ("score",)} | {
+        f"{target.name}/{each.key}": ("targets", target.name, each.key)
+        for target in targets
+        for each in FIGURES[target.kind][:most]
+    }
+
+
+def _validation_scores(targets: Targets) -> dict[str, tuple[str, ...]]:
+    paths = (
+        {name: (name,) for name in VALIDATION_SCORES} if targets.is_one_label else _scores(targets, most=1)
+    )
+    return {f"val_{name}": ("validation", *path) for name, path in paths.items()}
 
 
 def _protocol(ranking: Ranking) -> Row:

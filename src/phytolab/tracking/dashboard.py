@@ -12,12 +12,14 @@ import wandb_workspaces.workspaces as workspaces
 from phytolab.config.schema import LoggerSettings, check
 from phytolab.data.cache import digest
 from phytolab.errors import UserError
+from phytolab.evaluation.headline import measures_of
 from phytolab.output import files, terminal
 from phytolab.reports.summary import FIGURES, place_for_summary, summarise
-from phytolab.runs import Run, find_runs
+from phytolab.runs import Run, find_runs, holds_out, targets_of
 from phytolab.tracking import wandb_runs
+from phytolab.tracking.tables import AMOUNTS, result_tables
 
-CURVES = ("train_loss", "val_loss", "train_accuracy", "val_accuracy", "val_macro_f1", "lr")
+CURVES = ("train_loss", "val_loss", "train_accuracy", "val_accuracy", "val_macro_f1", "val_score", "lr")
 RANKING = "sweep/ranking"
 _TABLES = {RANKING: "summary.csv", "sweep/runs": "summary-runs.csv"}
 _PRIVATE_COLUMNS = ("folder", "error")  # an error may name photos
@@ -51,12 +53,20 @@ def workspace(runs: Sequence[Run], entity: str, project: str) -> workspaces.Work
     """Nothing is sent until it is saved."""
     statuses, groups = [run.status for run in runs], _groups(runs)
     swept = dict.fromkeys(key for status in statuses for key in status["swept"])
-    parts = sorted({wandb_runs.scored_part(run.metrics) for run in runs})
-    trained = any(status["kind"] == "train" for status in statuses)
+    logged = {name for run in runs if (history := run.history) is not None for name in history}
+    # One run of each sort will do: the others have tables of the same names.
+    sorts = {(holds_out(metrics := run.metrics), targets_of(metrics)): run for run in runs}
+    tables = dict.fromkeys(key for run in sorts.values() for key in result_tables(run))
+    measures = dict.fromkeys(measures_of(targets)[0] for _, targets in sorts)
     sections: dict[str, list[Any]] = {
-        "Configurations": [_against_latency(), _parallel_coordinates(list(swept)), _table(RANKING)],
-        "Curves": [_curve(name) for name in CURVES if trained],
-        "Classes": [_table(f"{part}/{name}") for part in parts for name in ("per_class", "confusion")],
+        "Configurations": [
+            *map(_against_latency, measures),
+            *(_parallel_coordinates(list(swept), measure) for measure in measures),
+            _table(RANKING),
+        ],
+        "Curves": [_curve(name) for name in CURVES if name in logged],
+        "Classes": [_table(key) for key in tables if not key.endswith(AMOUNTS)],
+        "Amounts": [_against_truth(key) for key in tables if key.endswith(AMOUNTS)],
     }
     return workspaces.Workspace(
         entity=entity,
@@ -81,22 +91,31 @@ def _curve(name: str) -> panels.LinePlot:
     )
 
 
-def _parallel_coordinates(swept: Sequence[str]) -> panels.ParallelCoordinatesPlot:
+def _parallel_coordinates(swept: Sequence[str], measure: str) -> panels.ParallelCoordinatesPlot:
     column = panels.ParallelCoordinatesPlotColumn
     settings = [column(panels.Config(f"swept.{wandb_runs.axis_name(key)}"), key) for key in swept]
-    results = [column(panels.SummaryMetric(name)) for name in ("parameters", "validation/accuracy")]
+    results = [column(panels.SummaryMetric(name)) for name in ("parameters", f"validation/{measure}")]
     return panels.ParallelCoordinatesPlot(
-        columns=settings + results, title="Settings and validation accuracy"
+        columns=settings + results, title=f"Settings and validation {measure}"
     )
 
 
-def _against_latency() -> panels.CustomChart:
+def _against_latency(measure: str) -> panels.CustomChart:
     """From the summary's table, so that a point is a configuration with its folds pooled."""
     return panels.CustomChart(
         query={"summaryTable": {"tableKey": RANKING}},
         chart_name="wandb/scatter/v0",
-        chart_fields={"x": "latency_ms", "y": "val_accuracy"},
-        chart_strings={"title": "Validation accuracy against latency"},
+        chart_fields={"x": "latency_ms", "y": f"val_{measure}"},
+        chart_strings={"title": f"Validation {measure} against latency"},
+    )
+
+
+def _against_truth(table: str) -> panels.CustomChart:
+    return panels.CustomChart(
+        query={"summaryTable": {"tableKey": table}},
+        chart_name="wandb/scatter/v0",
+        chart_fields={"x": "true", "y": "predicted"},
+        chart_strings={"title": table},
     )
 
 

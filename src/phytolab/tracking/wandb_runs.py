@@ -17,8 +17,9 @@ from phytolab.config.schema import LoggerSettings
 from phytolab.data.cache import digest
 from phytolab.errors import Pruned
 from phytolab.output import terminal
-from phytolab.runs import Run, holds_out, reported_scores
+from phytolab.runs import Run
 from phytolab.tracking.scores import final_scores
+from phytolab.tracking.tables import result_tables
 from phytolab.training.resuming import epochs_done
 
 CONNECT_SECONDS = 20
@@ -55,7 +56,7 @@ def logging_to_wandb(run: Run, settings: LoggerSettings, sweep: Path | None) -> 
             for scores in history[history["epoch"] > sent].to_dict("records"):
                 session.log(scores)
         yield WandbLogger(experiment=session)
-        _log_results(session, run.metrics)
+        _log_results(session, run)
         if settings.upload_checkpoint:
             session.log_artifact(run.checkpoint, name=f"model-{session.id}", type="model")
     except Pruned:
@@ -69,19 +70,11 @@ def logging_to_wandb(run: Run, settings: LoggerSettings, sweep: Path | None) -> 
     session.finish()
 
 
-def _log_results(session: Any, metrics: dict[str, Any]) -> None:
+def _log_results(session: Any, run: Run) -> None:
     import wandb
 
-    part, scores, classes = scored_part(metrics), reported_scores(metrics), metrics["classes"]
-    per_class = [{"class": name, **figures} for name, figures in scores["per_class"].items()]
-    rows = [list(row.values()) for row in per_class]
-    confusion = [[name, *row] for name, row in zip(classes, scores["confusion"], strict=True)]
-    session.log(
-        {
-            f"{part}/per_class": wandb.Table(list(per_class[0]), rows),
-            f"{part}/confusion": wandb.Table(["label", *(f"as {name}" for name in classes)], confusion),
-        }
-    )
+    metrics = run.metrics
+    session.log({key: wandb.Table(*table) for key, table in result_tables(run).items()})
     session.summary.update(final_scores(metrics) | {"protocol": metrics["protocol"]})
     if metrics["optimistic"]:  # a tag is seen beside the run's name, where a summary's key is not
         session.tags = (*session.tags, "optimistic")
@@ -127,11 +120,6 @@ def show_sync(folder: Path) -> None:
     patterns = [pattern for pattern in (_OFFLINE_RUNS, f"*/{_OFFLINE_RUNS}") if any(folder.glob(pattern))]
     if paths := " ".join(f"{shlex.quote(str(folder))}/{pattern}" for pattern in patterns):
         terminal.say(f"W&B logged offline. To upload: wandb sync {paths}")
-
-
-def scored_part(metrics: dict[str, Any]) -> str:
-    """What the names of a run's tables start with. A final model holds nothing out."""
-    return "held_out" if holds_out(metrics) else "validation"
 
 
 def axis_name(key: str) -> str:

@@ -13,6 +13,7 @@ class AmountPredictions(TargetPredictions):
     """An answer is right where its interval holds the truth."""
 
     shares = ("coverage",)
+    mistake_names = "truth outside its interval", "truths outside their intervals"
 
     def _read(self) -> None:
         self.truth = self.cells.astype(float)
@@ -26,7 +27,13 @@ class AmountPredictions(TargetPredictions):
         return amount(self.truth[photo])
 
     def answer_text(self, photo: int) -> str:
-        return f"{amount(self.predicted[photo])} ({amount(self.low[photo])} to {amount(self.high[photo])})"
+        return amount(self.predicted[photo])
+
+    def certainty_text(self, photo: int) -> str:
+        return f" ({amount(self.low[photo])} to {amount(self.high[photo])})"
+
+    def pull(self, photo: int) -> np.ndarray:
+        return np.sign(self.predicted[[photo]] - self.truth[photo])
 
     def _tally(self) -> Arrays:
         # Around a middle value, or the squares of large amounts would drown their spread.
@@ -35,7 +42,7 @@ class AmountPredictions(TargetPredictions):
         return as_columns(
             mean_error=self.error,
             bias=y - x,
-            coverage=self.right,
+            coverage=np.where(np.isnan(self.low), np.nan, self.right),  # a model may have no intervals
             interval_width=self.high - self.low,
             x=x,
             y=y,

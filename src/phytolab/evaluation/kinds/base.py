@@ -13,7 +13,8 @@ import numpy as np
 
 from phytolab.data.target import Target
 from phytolab.evaluation.figures import CLASS_FIGURES, FIGURES, Figure
-from phytolab.evaluation.metrics import plain
+from phytolab.evaluation.headline import caveats
+from phytolab.evaluation.metrics import plain, ratio
 from phytolab.evaluation.resampling import Draws, Interval, percentiles, perfect
 
 Arrays = dict[str, np.ndarray]
@@ -33,6 +34,7 @@ class TargetPredictions(ABC):
     """One target's, on the `rows` of a table where its truth is known. There may be none."""
 
     shares: tuple[str, ...]  # the scores that are a share of the photos
+    mistake_names = "mistake", "mistakes"
     right: np.ndarray
     error: np.ndarray  # orders the mistakes, worst last
 
@@ -69,6 +71,14 @@ class TargetPredictions(ABC):
     @abstractmethod
     def answer_text(self, photo: int) -> str: ...
 
+    def certainty_text(self, photo: int) -> str:
+        """What follows the answer."""
+        return ""
+
+    @abstractmethod
+    def pull(self, photo: int) -> np.ndarray:
+        """Weights on the target's outputs, whose sum rises with the evidence for this wrong answer."""
+
     def column(self, name: str, dtype: type = float) -> np.ndarray:
         return np.asarray(self._table[name], dtype)[self.rows]
 
@@ -84,6 +94,11 @@ class TargetPredictions(ABC):
     @property
     def class_names(self) -> list[str]:
         return [self.target.shown(name) for name in self.target.classes]
+
+    @property
+    def remarks(self) -> list[str]:
+        """What must be read with the scores."""
+        return caveats(self.scores | {"kind": self.target.kind, "display_names": self.target.display_names})
 
     @property
     def mistakes(self) -> int:
@@ -128,10 +143,10 @@ class TargetPredictions(ABC):
     @property
     def influence(self) -> np.ndarray:
         """How far each photo moves the leading figure, to first order. These add up to zero."""
-        totals = self._tallies[0].sum(axis=0, dtype=float)
-        steps = np.diag(NUDGE * np.abs(self._tallies[0]).max(axis=0))
-        above, below = (self._leading(self._named(totals + sign * steps)) for sign in (1, -1))
-        return self._tallies[0] @ np.nan_to_num((above - below) / np.maximum(2 * steps.diagonal(), 1e-300))
+        tallies = np.nan_to_num(self._tallies[0].astype(float))
+        totals, steps = tallies.sum(axis=0), NUDGE * np.abs(tallies).max(axis=0)
+        above, below = (self._leading(self._named(totals + sign * np.diag(steps))) for sign in (1, -1))
+        return tallies @ np.nan_to_num(ratio(above - below, 2 * steps))
 
     def _leading(self, totals: Arrays) -> np.ndarray:
         return self._overall(totals)[FIGURES[self.target.kind][0].key]
@@ -159,8 +174,7 @@ class TargetPredictions(ABC):
 
 def per_photo(totals: Arrays, names: Iterable[str]) -> Arrays:
     """The means of tallies that have one column."""
-    photos = np.where(totals["photos"] > 0, totals["photos"], np.nan)
-    return {name: (totals[name] / photos)[:, 0] for name in names}
+    return {name: ratio(totals[name], totals["photos"])[:, 0] for name in names}
 
 
 def as_columns(**values: np.ndarray) -> Arrays:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from phytolab.evaluation.figures import NOUNS
 from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.metrics import plain
 
@@ -21,6 +22,10 @@ class ClassPredictions(TargetPredictions):
     @abstractmethod
     def confusion(self) -> np.ndarray:
         """Photos by truth and answer, under `confusion_names`."""
+
+    @property
+    def noun(self) -> str:
+        return NOUNS[self.target.kind][0]
 
     @property
     def confusion_names(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from phytolab.evaluation.figures import Figure
-from phytolab.evaluation.headline import leading_measure
+from phytolab.evaluation.headline import against_baseline, leading_measure
 from phytolab.evaluation.kinds.base import Arrays, Intervals, as_columns, per_photo
 from phytolab.evaluation.kinds.classes import ClassPredictions
 from phytolab.evaluation.metrics import (
@@ -20,6 +20,7 @@ from phytolab.evaluation.metrics import (
     share_below,
 )
 from phytolab.evaluation.resampling import balanced_interval
+from phytolab.output.wording import percent
 
 
 class LabelPredictions(ClassPredictions):
@@ -44,6 +45,13 @@ class LabelPredictions(ClassPredictions):
 
     def answer_text(self, photo: int) -> str:
         return self.class_names[self.predicted[photo]]
+
+    def certainty_text(self, photo: int) -> str:
+        return f", {percent(self.confidence[photo], 0)}"
+
+    def pull(self, photo: int) -> np.ndarray:
+        """What raises every class alike is no evidence for one of them."""
+        return self.called[photo] - self.called[photo].mean()
 
     @cached_property
     def confusion(self) -> np.ndarray:
@@ -116,6 +124,11 @@ class OnlyLabelPredictions(LabelPredictions):
         leading = leading_measure(self.scores)
         return tuple(sorted(super().figures, key=lambda figure: figure.key != leading))
 
+    @property
+    def remarks(self) -> list[str]:
+        hollow = leading_measure(self.scores) != "accuracy"
+        return [against_baseline(self.scores)] * hollow + super().remarks
+
     def _leading(self, totals: Arrays) -> np.ndarray:
         return self._overall(totals)[self.figures[0].key]
 
@@ -127,6 +140,9 @@ class GradePredictions(LabelPredictions):
         super()._read()
         self.steps = np.abs(self.predicted - self.labels)
         self.error = self.steps + self.confidence / 2
+
+    def pull(self, photo: int) -> np.ndarray:
+        return np.full(self.target.width, np.sign(self.predicted[photo] - self.labels[photo]))
 
     def _tally(self) -> Arrays:
         steps = self.steps

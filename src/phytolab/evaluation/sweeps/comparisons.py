@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from phytolab.evaluation.headline import Measure, measure_name
 from phytolab.evaluation.resampling import ALPHA
 from phytolab.evaluation.statistics import Estimate, difference_on_one_split, holm
@@ -46,19 +44,14 @@ def describe_test(chosen: Configuration, measure: Measure) -> str:
     test = "a paired t-test over the folds, with the Nadeau-Bengio correction"
     if len(chosen.folds) == 1:
         test = "a paired t-test over the groups of held-out photos, plus the variance between seeds"
-    return (
-        f"Held-out {measure_name(measure)} was compared by {test}; p-values were adjusted by Holm's method."
-    )
+    name = measure_name(measure, chosen.first.targets)
+    return f"Held-out {name} was compared by {test}; p-values were adjusted by Holm's method."
 
 
 def _gap(chosen: Configuration, rival: Configuration, measure: Measure) -> Estimate:
     if len(chosen.folds) > 1:
         return chosen.estimate(chosen.by_fold(measure) - rival.by_fold(measure))
-    labels, groups = chosen.predictions.labels, chosen.predictions.groups
-    # Balanced accuracy is the accuracy with each photo weighted by the rarity of its class.
-    rarity = 1 / np.bincount(labels)[labels] if measure == "balanced_accuracy" else np.ones(len(labels))
-    weights = rarity / rarity.mean()
-    return difference_on_one_split(weights * chosen.answers, weights * rival.answers, groups)
+    return difference_on_one_split(chosen.by_photo(measure), rival.by_photo(measure), chosen.seeds[0].groups)
 
 
 def _repeated(configuration: Configuration) -> bool:
@@ -67,7 +60,7 @@ def _repeated(configuration: Configuration) -> bool:
 
 
 def _verdict(gap: Estimate, p_value: float, repeated: bool) -> str:
-    if p_value >= ALPHA:
+    if not p_value < ALPHA:  # NaN too, where a fold has no score
         return NOISE
     if not repeated:
         return UNCONFIRMED

@@ -10,13 +10,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from phytolab.data.target import Targets
 from phytolab.errors import UserError
-from phytolab.evaluation.headline import MEASURES, Measure
-from phytolab.evaluation.predictions import Predictions
-from phytolab.evaluation.resampling import Interval, accuracy_interval, balanced_interval
+from phytolab.evaluation.headline import Measure, measures_of
+from phytolab.evaluation.kinds.base import TargetPredictions
+from phytolab.evaluation.metrics import ratio
+from phytolab.evaluation.resampling import Interval, accuracy_interval, balanced_interval, percentiles
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.statistics import Estimate, over_folds
 from phytolab.models.names import network_name
-from phytolab.runs import Run, holds_out
+from phytolab.runs import Run, holds_out, targets_of
 
 # Keys that say on what, where and how often a configuration runs, and not what it is.
 PLACEMENT_KEYS = re.compile(r"~?(fold|seed|run|output_dir|data\.(root|labels)|(hydra|logger)\b.*)")
@@ -37,13 +40,18 @@ class Result:
     def read(cls, run: Run) -> Self:
         status, table = run.status, run.split
         # Under `fit` every photo trains, and only the folds and their drops tell two splits apart.
-        roles = table.filter(["path", "label", "role", *["fold", "reason"] * ("fold" in table)])
+        truths = table.filter(regex="^true_").columns
+        roles = table.filter(["path", "label", *truths, "role", *["fold", "reason"] * ("fold" in table)])
         split = status["fingerprint"], int(pd.util.hash_pandas_object(roles, index=False).sum())
         return cls(run, status, run.config, run.metrics, split, Counter(roles["role"].tolist()))
 
     @property
     def holds_out(self) -> bool:
         return holds_out(self.metrics)
+
+    @cached_property
+    def targets(self) -> Targets:
+        return targets_of(self.metrics)
 
     @property
     def seed(self) -> int:
@@ -73,6 +81,13 @@ class Result:
     @property
     def data_name(self) -> str:
         return self.config["data"]["name"]
+
+    def figure(self, *keys: str) -> float:
+        """The one under these keys of metrics.json. NaN where it is absent."""
+        value: Any = self.metrics
+        for key in keys:
+            value = (value or {}).get(key)
+        return np.nan if value is None else float(value)
 
     def table(self, held_out: bool = True) -> pd.DataFrame:
         """The predictions for the held-out photos, or else for the validation photos."""
@@ -118,21 +133,24 @@ class Configuration:
 
     def by_fold(self, *keys: str) -> np.ndarray:
         """The figure under these keys of metrics.json, averaged over each fold's seeds. NaN where absent."""
-        return np.array([np.mean([figure(result.metrics, *keys) for result in fold]) for fold in self.folds])
+        return np.array([np.mean([result.figure(*keys) for result in fold]) for fold in self.folds])
 
     def mean(self, *keys: str) -> float:
         """Each fold weighs by the photos it scored, so that an accuracy is the share of all of them."""
-        photos = self.by_fold("validation", "photos") if keys[0] == "validation" else self.by_fold("photos")
-        return float(np.average(self.by_fold(*keys), weights=np.nan_to_num(photos, nan=1)))
+        part = keys[:-1] if keys[0] in ("validation", "targets") else ()
+        photos = np.nan_to_num(self.by_fold(*part, "photos"), nan=1)
+        return float(ratio((self.by_fold(*keys) * photos)[photos > 0].sum(), photos.sum()))
 
     def overall(self, *part: str) -> dict[str, float]:
         """The means that decide which figure leads: the held-out ones, or those under "validation"."""
         names = "accuracy", "balanced_accuracy", "baseline_accuracy", "classes_present"
-        return {name: self.mean(*part, name) for name in names}
+        return {
+            name: self.mean(*part, name) for name in (names if self.first.targets.is_one_label else ["score"])
+        }
 
     def deviation(self, *keys: str) -> float:
         """The standard deviation over all runs."""
-        values = [figure(result.metrics, *keys) for result in self.results]
+        values = [result.figure(*keys) for result in self.results]
         return float(np.std(values, ddof=1)) if len(values) > 1 else np.nan
 
     def estimate(self, scores: np.ndarray) -> Estimate:
@@ -145,43 +163,55 @@ class Configuration:
     @cached_property
     def intervals(self) -> dict[Measure, Interval | None]:
         """Of the held-out scores: over the folds, or over the groups where there is one fold."""
+        measures = measures_of(self.first.targets)
         if not self.first.holds_out:
-            return dict.fromkeys(MEASURES)
-        if len(self.folds) > 1:
-            return {measure: self._over_folds(measure) for measure in MEASURES}
-        right, photos = self.answers.mean(axis=0), self.predictions
-        return {
-            "accuracy": accuracy_interval(right, photos.groups),
-            "balanced_accuracy": balanced_interval(right, photos.labels, photos.groups),
-        }
+            return dict.fromkeys(measures)
+        over = self._over_folds if len(self.folds) > 1 else self._over_groups
+        return {measure: over(measure) for measure in measures}
 
     @property
     def interval(self) -> Interval | None:
-        """Of the held-out accuracy."""
-        return self.intervals["accuracy"]
+        """Of one label's held-out accuracy, or else of the held-out score."""
+        return next(iter(self.intervals.values()))
 
-    def _over_folds(self, measure: Measure) -> Interval:
+    def _over_folds(self, measure: Measure) -> Interval | None:
         low, high = replace(self.estimate(self.by_fold(measure)), value=self.mean(measure)).interval
-        return Interval(max(low, 0), min(high, 1))
+        lowest = -1 if measure == "score" else 0  # kappa and concordance can be negative
+        return Interval(max(low, lowest), min(high, 1)) if np.isfinite(low) else None
+
+    def _over_groups(self, measure: Measure) -> Interval | None:
+        first = self.seeds[0]
+        if measure == "score":
+            draws = np.mean([each.resampled for each in self.seeds], axis=0)
+            return percentiles(draws) or first.interval
+        right = np.mean([each.right for each in self.seeds], axis=0)
+        if measure == "accuracy":
+            return accuracy_interval(right, first.groups)
+        return balanced_interval(right, first.each[0].cells, first.groups)
+
+    def by_photo(self, measure: Measure) -> np.ndarray:
+        """On the first fold: (seeds, photos) of values whose mean over the photos is that seed's score."""
+        if measure == "score":
+            return np.array([each.contributions for each in self.seeds])
+        # Balanced accuracy is the accuracy with each photo weighted by the rarity of its class.
+        _, labels, counts = np.unique(self.seeds[0].each[0].cells, return_inverse=True, return_counts=True)
+        rarity = 1 / counts[labels] if measure == "balanced_accuracy" else np.ones(len(labels))
+        return rarity / rarity.mean() * np.array([each.right for each in self.seeds])
 
     @cached_property
-    def answers(self) -> np.ndarray:
-        """On the first fold: (seeds, photos) of whether the answer was right."""
-        tables = [result.table() for result in self.folds[0]]
-        return np.array([table["label"] == table["predicted"] for table in tables])
+    def seeds(self) -> list[Scorecard]:
+        """Of the first fold's held-out photos."""
+        return [Scorecard.from_table(result.table(), result.targets) for result in self.folds[0]]
 
     @cached_property
-    def predictions(self) -> Predictions:
+    def scorecard(self) -> Scorecard:
         """The held-out photos of every fold, each answered by its fold's first seed."""
-        table = pd.concat([fold[0].table() for fold in self.folds])
-        return Predictions.from_table(table, self.first.metrics["classes"])
+        return Scorecard.from_table(pd.concat([fold[0].table() for fold in self.folds]), self.first.targets)
 
-
-def figure(metrics: dict[str, Any], *keys: str) -> float:
-    value: Any = metrics
-    for key in keys:
-        value = (value or {}).get(key)
-    return np.nan if value is None else float(value)
+    @property
+    def predictions(self) -> TargetPredictions:
+        """The first target's part of the scorecard."""
+        return self.scorecard.each[0]
 
 
 def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:

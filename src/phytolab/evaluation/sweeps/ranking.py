@@ -8,10 +8,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from phytolab.errors import UserError
-from phytolab.evaluation.headline import Measure, against_baseline, leading_measure, measure_name
+from phytolab.evaluation.figures import leading_figures
+from phytolab.evaluation.headline import (
+    Measure,
+    against_baseline,
+    leading_measure,
+    measure_name,
+    measure_text,
+    measures_of,
+)
 from phytolab.evaluation.sweeps.comparisons import SENTENCES, Comparison, compare
 from phytolab.evaluation.sweeps.configurations import Configuration, Result
-from phytolab.output.wording import counted, percent, points
+from phytolab.output.wording import counted
 
 COSTS = {"latency_ms": "latency", "megabytes": "size"}
 
@@ -81,7 +89,7 @@ class Ranking:
 
     @property
     def measure_name(self) -> str:
-        return measure_name(self.measure)
+        return measure_name(self.measure, self.first.targets)
 
     @property
     def fold_count(self) -> int:
@@ -124,11 +132,18 @@ class Ranking:
             return text + "Nothing was held out, so there is no held-out score."
         scores = chosen.overall()
         measure = leading_measure(scores) if self.measure == "accuracy" else self.measure
-        text += f"Held-out {measure_name(measure)}: {percent(scores[measure])}"
+        targets = self.first.targets
+        text += f"Held-out {measure_name(measure, targets)}: {measure_text(scores[measure], targets)}"
         if interval := chosen.intervals[measure]:
-            text += f" (95 % interval {points(interval.low)} to {points(interval.high)})"
+            low, high = (measure_text(end, targets).removesuffix("\N{NO-BREAK SPACE}%") for end in interval)
+            text += f" (95 % interval {low} to {high})"
         text += ", which is optimistic." if self.optimistic else "."
-        return text if measure == "accuracy" else f"{text} {against_baseline(scores)}"
+        if len(targets.each) > 1:
+            each = (
+                f"{one.name} {one.text(chosen.mean(*keys))}" for keys, one in leading_figures(targets).items()
+            )
+            return f"{text} For {'; '.join(each)}."
+        return f"{text} {against_baseline(scores)}" if measure == "balanced_accuracy" else text
 
     @property
     def evidence(self) -> str:
@@ -168,10 +183,11 @@ class Ranking:
 
 
 def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
-    """One ranking for each protocol and set of splits. The largest that is not optimistic comes first."""
+    """One ranking for each protocol, splits and targets. The largest that is not optimistic comes first."""
     comparable = defaultdict(list)
     for configuration in costs:
-        comparable[configuration.splits, configuration.first.metrics["protocol"]].append(configuration)
+        first = configuration.first
+        comparable[configuration.splits, first.metrics["protocol"], _asked(first)].append(configuration)
     rankings = [_ranking(each, costs, budget) for each in comparable.values()]
     rankings.sort(key=_prominence)
     titles = [ranking.title for ranking in rankings]
@@ -181,9 +197,14 @@ def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
     ]
 
 
+def _asked(result: Result) -> tuple[object, ...]:
+    """Display names apart, which change no score."""
+    return tuple((each.kind, each.name, each.classes) for each in result.targets)
+
+
 def _ranking(rivals: Sequence[Configuration], costs: Mapping[Configuration, Cost], budget: Budget) -> Ranking:
     """Where the best accuracy is hollow, ranking by it would crown a model that ignores the small classes."""
-    most_accurate = min(rivals, key=lambda each: _merit(each, "accuracy"))
+    most_accurate = min(rivals, key=lambda each: _merit(each, measures_of(each.first.targets)[0]))
     measure = leading_measure(most_accurate.overall("validation"))
     best_first = sorted(rivals, key=lambda each: _merit(each, measure))
     fronts = {
@@ -199,12 +220,13 @@ def _ranking(rivals: Sequence[Configuration], costs: Mapping[Configuration, Cost
 
 def _validation_score(configuration: Configuration, measure: Measure) -> float:
     """Rounded, so that the order of a sum cannot break a tie."""
-    return round(configuration.mean("validation", measure), 9)
+    score = configuration.mean("validation", measure)
+    return round(score, 9) if math.isfinite(score) else -math.inf
 
 
 def _merit(configuration: Configuration, measure: Measure) -> tuple[float, float, str]:
-    loss = configuration.mean("validation", "log_loss")
-    return -_validation_score(configuration, measure), loss, configuration.name
+    loss = configuration.mean("validation", "log_loss")  # only one label has it
+    return -_validation_score(configuration, measure), 0 if math.isnan(loss) else loss, configuration.name
 
 
 def _pareto_front(spent: Mapping[Configuration, float], measure: Measure) -> list[Configuration]:
