@@ -38,7 +38,12 @@ from phytolab.output.checksums import write_checksums
 STORED = Path(__file__).parents[1] / "tests" / "stored"
 BUNDLES = sorted(STORED.glob("*/*-bundle"))
 PHOTOS = ("a/1.jpg", "a/2.jpg", "b/1.jpg", "b/IMG_3.jpg", "train/é 4.png", "test/5.jpg")
-TABLE_KEYS = ({}, {"label_from": "combinations"}, {"columns": {"label": "2"}}, {"columns": {"fold": "fold"}})
+TABLE_KEYS = (
+    *({}, {"label_from": "combinations"}, {"columns": {"label": "2"}}, {"columns": {"fold": "fold"}}),
+    *({}, {"columns": {"tags": "2"}}),
+    {"columns": {"grade": "2", "amount": "3", "tags": ["4", "5"], "site": "6"}},
+    {"classes": {"a": "b", "c": None}, "grades": ["b", "d"], "display_names": {"b": "B"}},
+)
 ODD_VALUES = (
     *(
         "null",
@@ -83,6 +88,8 @@ def table_seeds() -> Iterator[bytes]:
         "id\tLabel\tSpecies\n2\t0\tx\n5\t1\ty\nIMG_3\t0\tx\n\fid\tLabel\né 4\t1\n",
         'choice,image\n"[""a""]",/data/upload/3/0a1b2c3d-IMG_3.jpg\n"{""choices"": [""a"", ""b""]}",/x?d=5\n',
         "2.jpg a\n5.jpg b\nIMG_3.jpg a|b\n",
+        "image;s;area;a;b;farm\n2.jpg;1;12,5 %;1;1;x\n5.jpg;2.0;1.234,5;0;0;y\nIMG_3.jpg;NA;;1;0;\n",
+        "image,label\n2.jpg,a\n5.jpg,c\nIMG_3.jpg,D\n",
     )
     for number, text in enumerate(texts):
         for encoding in ("utf-8", "cp1252", "utf-16"):
@@ -194,6 +201,7 @@ def override_seeds() -> Iterator[bytes]:
     yield b"\0model=mobilechilinet\nmodel.stages=[[1,8,1,2]]\n+optimizer.eps=1e-3"
     yield b"\0~data.columns.fold\n++seed=${fold}\nscheduler=step"
     yield b"\2optimizer=sgd,rmsprop\nseed=range(3)\ndata.columns.label=a,b"
+    yield "\0data.classes={é a: 'b, c', 0: null}\ndata.columns.tags=[a,b]\ndata.grades=[0,no]".encode()
     yield b"\3classifier=dense\nfusion.alpha=0.5"
 
 
