@@ -259,3 +259,12 @@ def test_one_tags_shortcut_is_found_and_copies_differ_only_where_both_are_known(
     torn, shortcut = serious_findings(survey_photos(Source.of({"root": tmp_path, "columns": columns})))
     assert torn == "The same photo is under two labels: 2.jpg and copy 2.jpg, and 1 more like them."
     assert shortcut.startswith("For the tag rust, the camera alone predicts 63 of 63 labels")
+
+
+def test_a_burst_that_holds_all_of_a_combination_stays_whole(drawn, tmp_path):
+    rows = [(f"{n}.jpg", int(n < 5 or n % 2), int(n < 5 or not n % 2)) for n in range(len(drawn))]
+    for n, image in enumerate(drawn):
+        save(image, tmp_path / f"{n}.jpg", datetime(2024, 5, 1) + timedelta(seconds=n * (9 if n < 5 else 99)))
+    files.write_csv(tmp_path / "labels.csv", ["image", "rust", "scab"], rows)
+    table = survey_photos(Source(tmp_path)).table
+    assert table.loc[table["label"] == "rust;scab", "group"].value_counts().tolist() == [5]

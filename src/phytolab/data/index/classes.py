@@ -138,7 +138,7 @@ def _with_own_classes(target: Target, cells: Cells, source: Source) -> tuple[Tar
         return replace(target, classes=rising), cells
     if isinstance(target, Tags):
         headed = _renaming(target, target.classes, source.classes).values()
-        names = {class_key(name): name for name in (*headed, *names) if name and name != NO_TAG}.values()
+        names = {*{class_key(name): name for name in (*headed, *names) if name}.values()} - {NO_TAG}
     if len(names) > MAX_CLASSES:
         raise UserError(
             f"The photos have {len(names):,} classes; the limit is {MAX_CLASSES:,}. "
