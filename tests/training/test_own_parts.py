@@ -97,7 +97,7 @@ def test_a_loss_for_each_photo_is_weighted_as_the_shipped_ones_are(train, assert
 
 def test_a_loss_for_the_batch_learns_its_own_weights_and_the_run_claims_no_class_weights(train):
     run = train("loss._target_=mine.Loss")
-    assert torch.load(run.last_checkpoint)["state_dict"]["criterion.loss.scale"] != 1
+    assert torch.load(run.last_checkpoint)["state_dict"]["objective.terms.0.loss.loss.scale"] != 1
     assert run.config["trainer"]["class_balance"] == run.config["trainer"]["label_smoothing"] == 0
     assert "The loss was mine.Loss. " in methods(run)
 

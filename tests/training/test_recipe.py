@@ -1,12 +1,14 @@
 """The parts of a recipe that the default model brings."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import yaml
 
 from phytolab.config.schema import TrainSettings
 from phytolab.data.transforms import Augmentation, Augmenter
+from phytolab.data.target import Targets
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import load_model
 from phytolab.models.folding import with_frozen_norms_folded
@@ -72,12 +74,13 @@ def test_a_preset_learns_and_stores_only_what_it_may_change(phytolab, settings, 
 
 def test_a_checkpoint_resumes_though_its_release_folded_fewer_layers(settings):
     chosen = settings("model=dspp_efficientnet", "data.size=64")
-    network, counts = build(chosen.model, 3, 64).eval(), np.ones(3)
-    today = Classifier(with_frozen_norms_folded(network), counts, counts, chosen.recipe)
+    network, photos = build(chosen.model, 3, 64).eval(), pd.DataFrame({"label": [*"abc"]})
+    task = Targets.one_label("abc"), photos, photos, chosen.recipe
+    today = Classifier(with_frozen_norms_folded(network), *task)
     with torch.no_grad():
         for weight in filter(lambda weight: weight.requires_grad, network.parameters()):
             weight.add_(torch.randn_like(weight), alpha=0.001)
-    checkpoint = {"state_dict": Classifier(network, counts, counts, chosen.recipe).state_dict()}
+    checkpoint = {"state_dict": Classifier(network, *task).state_dict()}
 
     today.on_load_checkpoint(checkpoint)
     today.load_state_dict(checkpoint["state_dict"])

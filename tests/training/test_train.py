@@ -10,7 +10,7 @@ from torch.multiprocessing import ProcessRaisedException
 
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import load_model
-from phytolab.training.classifier import class_weights
+from phytolab.models.objectives import class_weights
 
 
 def probabilities(table):

@@ -111,7 +111,7 @@ def _trained(parts: Parts, soft_labels: np.ndarray, config: dict[str, Any], prep
         run, settings = Run(folder), check(TrainSettings, config)
         run.update_status(kind="train")
         model = new_model(settings.model, parts.photos.targets, preprocess, settings.seed)
-        train(run, parts, model, settings.recipe, soft_labels=soft_labels)
+        train(run, parts, model, settings.recipe, taught=soft_labels)
         run.last_checkpoint.unlink()
 
     lesson = [parts.photos.pixels.key, parts.record.to_csv(), soft_labels.tolist()]

@@ -28,7 +28,7 @@ from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
 from phytolab.training import hardware
 from phytolab.training.losses import idle_settings
-from phytolab.training.train import new_model, train
+from phytolab.training.train import monitor_of, new_model, train
 
 DEMO_PHOTOS_PER_CLASS = 80
 
@@ -45,10 +45,11 @@ class Work:
 def prepare_train(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
     settings = check(TrainSettings, config)
     parts = _split(settings, earlier)
+    monitor_of(parts, settings.trainer)  # a monitor that these targets lack is refused before the run begins
     settle = partial(settings.trainer.auto_epochs.settle, photos=len(parts.photos.table))
     trainer = config["trainer"] | {"max_epochs": settle(settings.trainer.max_epochs)}
     # The run's record claims no smoothing and no class weights that the loss did not get.
-    trainer |= dict.fromkeys(idle_settings(settings.loss, len(parts.photos.classes)), 0)
+    trainer |= dict.fromkeys(idle_settings(settings.loss, parts.photos.targets), 0)
     config = config | {"trainer": trainer, "full_epochs": settle(settings.full_epochs)}
 
     def perform(run: Run, logger: Logger | None, callbacks: Sequence[Callback]) -> None:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from phytolab.data.decode import Size, sides
+from phytolab.models.objectives import Units
 
 INFERENCE_BATCH = 16
 
@@ -124,6 +125,10 @@ class Network(nn.Module):
         embeddings = self.dropout(self.embed(pixels)).split(widths, dim=1)
         shares = map(functional.linear, embeddings, self.head.weight.split(widths, dim=1))
         return len(widths) * torch.stack(list(shares)) + self.head.bias
+
+    def take_units(self, units: Units) -> None:
+        """Once it has learned its amounts standardised, so that it gives them in the user's unit."""
+        units.fold_into(self.head)
 
     def train(self, mode: bool = True) -> Self:
         """Frozen batch norm keeps the statistics that its weights were learned with."""

@@ -89,6 +89,10 @@ class Objective(nn.Module):
                 total = total.index_add(0, known, losses.expand(len(known)))
         return total
 
+    def in_units(self, logits: Tensor) -> Tensor:
+        """What the network will give once `units` are folded into it."""
+        return logits * self.scale + self.centre
+
 
 class _Label(nn.Module):
     weights: Tensor

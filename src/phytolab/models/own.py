@@ -19,6 +19,7 @@ from phytolab.factories import Factory, parameters_of
 from phytolab.models.cost import multiply_adds
 from phytolab.models.graph import GraphNetwork, Unconvertible, float_graph
 from phytolab.models.network import Network, count_parameters
+from phytolab.models.objectives import Units
 
 WIDEST_EMBEDDING = 4096  # VGG's. A flattened map is far wider, and verdicts and fusion would choke on it
 TOLERANCE = 0.01  # of the largest logit, between the graph and the network
@@ -28,11 +29,13 @@ class OwnNetwork(Network):
     """`backbone` is the whole of it, and its embedding is what its last layer with weights is given."""
 
     is_opaque = True
+    units: Tensor | None
 
     def __init__(self, module: nn.Module, name: str, mean: Sequence[float], std: Sequence[float]) -> None:
         nn.Module.__init__(self)
         self.register_buffer("mean", 255 * torch.tensor(mean))
         self.register_buffer("std", 255 * torch.tensor(std))
+        self.register_buffer("units", None)
         self.backbone: Any = module
         self.name, self.views, self.last_layer = name, 1, ""
 
@@ -42,7 +45,13 @@ class OwnNetwork(Network):
 
     def forward(self, pixels: Tensor) -> Tensor:
         # Contiguous, as the user's code may call `view`.
-        return self.backbone(((pixels - self.mean) / self.std).permute(0, 3, 1, 2).contiguous())
+        logits = self.backbone(((pixels - self.mean) / self.std).permute(0, 3, 1, 2).contiguous())
+        return logits if self.units is None else self.units[0] + self.units[1] * logits
+
+    def take_units(self, units: Units) -> None:
+        """After the user's last layer, which need not be linear."""
+        if units.centre.any() or (units.scale != 1).any():
+            self.units = self.mean.new_tensor([units.centre.tolist(), units.scale.tolist()])
 
     def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         given: list[Tensor] = []
@@ -123,8 +132,8 @@ def _last_layer(network: OwnNetwork, classes: int, size: Size) -> str:
     if not isinstance(logits, Tensor) or logits.shape != (len(photos), classes):
         got = list(logits.shape) if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
         raise UserError(
-            f"model: for {len(photos)} photos of {classes} classes, {network.name} must give logits of shape "
-            f"[{len(photos)}, {classes}], and gives {got}."
+            f"model: for {len(photos)} photos and num_classes={classes}, {network.name} must give logits of "
+            f"shape [{len(photos)}, {classes}], and gives {got}."
         )
     return ran[-1]
 

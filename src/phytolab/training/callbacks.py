@@ -1,5 +1,6 @@
 """The callbacks that record each epoch and keep the best weights, and the one that averages weights."""
 
+import math
 import time
 from functools import partial
 from typing import Any
@@ -62,8 +63,9 @@ class BestEpoch(Callback):
         self.epoch, self.scores, self.weights = state["epoch"], state["scores"], state["weights"]
 
     def _merit(self, scores: dict[str, float]) -> tuple[float, float]:
-        """Accuracy on a small part often ties, and then the loss decides."""
-        return 0 if self.monitor == "val_loss" else scores[self.monitor], -scores["val_loss"]
+        """Accuracy on a small part often ties, or a score is undefined, and then the loss decides."""
+        score = math.nan if self.monitor == "val_loss" else scores[self.monitor]
+        return -math.inf if math.isnan(score) else score, -scores["val_loss"]
 
 
 class RecentAverage(WeightAveraging):

@@ -34,13 +34,11 @@ class PhotoDataset(Dataset):
         enlargement: Augmentation,
         augmentation: Augmentation | Factory | None = None,
         seed: int = 0,
-        soft_labels: np.ndarray | None = None,
+        taught: np.ndarray | None = None,
     ) -> None:
         self.pixels, self.split_seed, self.seed = parts.photos.pixels, parts.plan.seed, seed
         self.rows, self.copies = part["row"].to_numpy(), part["copy"].to_numpy()
-        self.labels = parts.labels(part)
-        self.targets = [self.labels] if soft_labels is None else [self.labels, soft_labels[self.rows]]
-        self.class_counts = np.bincount(self.labels, minlength=len(parts.photos.classes))
+        self.truths = [parts.photos.targets.truth(part), *([] if taught is None else [taught[self.rows]])]
         self.enlarge = Augmenter(enlargement)
         self.augment = Augmenter(augmentation) if augmentation else None
 
@@ -57,7 +55,7 @@ class PhotoDataset(Dataset):
                     picture[:] = self.enlarge(picture, self.split_seed, row, copy)
                 if self.augment:
                     picture[:] = self.augment(picture, self.seed, epoch, row, copy)
-        return torch.from_numpy(batch), *(torch.from_numpy(each[places]) for each in self.targets)
+        return torch.from_numpy(batch), *(torch.from_numpy(each[places]) for each in self.truths)
 
 
 @contextmanager
@@ -94,7 +92,7 @@ class ShuffledBatches:
 
 class PhotoDataModule(LightningDataModule):
     def __init__(
-        self, parts: Parts, recipe: Recipe, first_epoch: int = 0, soft_labels: np.ndarray | None = None
+        self, parts: Parts, recipe: Recipe, first_epoch: int = 0, taught: np.ndarray | None = None
     ) -> None:
         super().__init__()
         self.first_epoch = first_epoch  # on a resume, workers start before Lightning restores its own count
@@ -104,7 +102,7 @@ class PhotoDataModule(LightningDataModule):
             hardware.workers(recipe.trainer),
         )
         self.training = PhotoDataset(
-            parts, parts.part("train"), recipe.enlarge, recipe.augment, recipe.seed, soft_labels
+            parts, parts.part("train"), recipe.enlarge, recipe.augment, recipe.seed, taught
         )
         self.validation = PhotoDataset(parts, parts.part("val"), recipe.enlarge)
 

@@ -1,13 +1,17 @@
 """The focal loss, and how any loss is made and applied to a batch."""
 
 import copy
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from phytolab.data.target import Targets
 from phytolab.errors import UserError, cause_of
 from phytolab.factories import Factory
+from phytolab.models.objectives import Objective
 
 
 class FocalLoss(nn.Module):
@@ -30,14 +34,18 @@ class FocalLoss(nn.Module):
 class Criterion(nn.Module):
     """Any loss of (logits, labels), giving one value for each photo or one for the batch."""
 
-    def __init__(self, factory: Factory, classes: int, label_smoothing: float) -> None:
+    def __init__(
+        self, factory: Factory, classes: int, label_smoothing: float = 0, is_soft: bool = False
+    ) -> None:
+        """`is_soft` gives the loss probabilities in place of the classes' numbers."""
         super().__init__()
-        self.name = factory.name
+        self.name, self.classes, self.is_soft = factory.name, classes, is_soft
         loss = factory(num_classes=classes, label_smoothing=label_smoothing, reduction="none")
         # Its weights are trained, and the factory may hand the same ones to the next fold.
         self.loss = copy.deepcopy(loss) if isinstance(loss, nn.Module) else loss
 
-    def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
+    def forward(self, logits: Tensor, wanted: Tensor) -> Tensor:
+        labels = wanted if self.is_soft else wanted.argmax(dim=1)
         try:
             losses = self.loss(logits, labels)
         except Exception as error:  # the user's code may raise anything
@@ -50,10 +58,31 @@ class Criterion(nn.Module):
         return losses
 
 
-def idle_settings(factory: Factory, classes: int) -> list[str]:
+def idle_settings(factory: Factory, targets: Targets) -> list[str]:
     """The `trainer.` keys that cannot reach this loss. Trying it also finds its faults before a run."""
     with torch.random.fork_rng(devices=[]):
-        logits = torch.eye(classes, requires_grad=True).clone()
-        losses = Criterion(factory, classes, 0)(logits, torch.arange(classes))
-    reach = {"label_smoothing": factory.leaves_open("label_smoothing"), "class_balance": losses.ndim > 0}
+        objective = Objective(targets, np.zeros((0, targets.width)), make_loss=partial(Criterion, factory))
+        losses = [_tried(each, targets) for each in objective.modules() if isinstance(each, Criterion)]
+    if not losses and (factory.make is not nn.CrossEntropyLoss or factory.arguments):
+        raise UserError(
+            f"loss: {factory.name} would have no effect. A loss is for labels, grades and tags, and an "
+            "amount is always learned by its squared error. Leave out the `loss` keys."
+        )
+    reach = {
+        "label_smoothing": losses and factory.leaves_open("label_smoothing"),
+        "class_balance": any(each.ndim for each in losses),
+    }
     return [key for key, reaches in reach.items() if not reaches]
+
+
+def _tried(criterion: Criterion, targets: Targets) -> Tensor:
+    classes = torch.eye(criterion.classes)
+    try:
+        return criterion(classes.clone().requires_grad_().clone(), classes)
+    except UserError as error:
+        if targets.is_one_label:
+            raise
+        raise UserError(
+            f"{error}\nA loss gets logits of N × classes and N class numbers. Each tag, and each step of a "
+            "grade, comes to it as the two classes no and yes."
+        ) from error

@@ -73,7 +73,7 @@ class TrainerSettings(Record):
     head_rate: PositiveFloat = 1
     label_smoothing: float = Field(ge=0, lt=1)
     class_balance: float = Field(ge=0, le=1)
-    monitor: Literal["val_loss", "val_accuracy", "val_macro_f1"]
+    monitor: Literal["val_loss", "val_accuracy", "val_macro_f1", "val_score"]
     accelerator: Literal["auto", "cpu", "cuda", "mps"]
     devices: PositiveInt
     precision: Literal["auto", "mixed", "32-true", "bf16-mixed", "16-mixed"]

@@ -28,8 +28,9 @@ from phytolab.runs import Run
 from phytolab.training import hardware
 from phytolab.training.callbacks import BestEpoch, History
 from phytolab.training.classifier import Classifier
+from phytolab.training.curves import as_curves
 from phytolab.training.datamodule import PhotoDataModule, PhotoDataset, in_order
-from phytolab.training.recipe import Recipe
+from phytolab.training.recipe import Recipe, TrainerSettings
 from phytolab.training.resuming import AtomicCheckpointIO, LastCheckpoint, epochs_done
 from phytolab.training.trainer import make_callbacks, make_trainer
 
@@ -46,6 +47,20 @@ def new_model(architecture: Architecture, targets: Targets, preprocess: Preproce
     return Model(network, architecture, Description(targets, preprocess))
 
 
+def monitor_of(parts: Parts, settings: TrainerSettings) -> str:
+    """The column of history.csv that picks the epoch."""
+    is_one_label = parts.photos.targets.is_one_label
+    scores = ("val_accuracy", "val_macro_f1") if is_one_label else ("val_score",)
+    if parts.validates_on_held_out:
+        return scores[0]
+    if settings.monitor not in ("val_loss", *scores):
+        raise UserError(
+            f"trainer.monitor={settings.monitor} is not logged {'where' if is_one_label else 'unless'} the "
+            f"only target is one label. Use val_loss or {' or '.join(scores)}."
+        )
+    return settings.monitor
+
+
 def train(
     run: Run,
     parts: Parts,
@@ -53,15 +68,15 @@ def train(
     recipe: Recipe,
     logger: Logger | None = None,
     callbacks: Sequence[Callback] = (),
-    soft_labels: np.ndarray | None = None,
+    taught: np.ndarray | None = None,
 ) -> None:
-    """`callbacks` join the recipe's. `soft_labels` are probabilities to learn, by each photo's `row`."""
-    settings = recipe.trainer
-    best, history = BestEpoch("val_accuracy" if parts.validates_on_held_out else settings.monitor), History()
-    data = PhotoDataModule(parts, recipe, epochs_done(run), soft_labels)
+    """`callbacks` join the recipe's. `taught` are soft truths to learn, by each photo's `row`."""
+    settings, targets = recipe.trainer, parts.photos.targets
+    best, history = BestEpoch(monitor_of(parts, settings)), History()
+    data = PhotoDataModule(parts, recipe, epochs_done(run), taught)
     learner = with_frozen_norms_folded(model.network)
     learner.views = 1  # enough to tell one epoch from another
-    classifier = Classifier(learner, data.training.class_counts, data.validation.class_counts, recipe)
+    classifier = Classifier(learner, targets, parts.part("train"), parts.part("val"), recipe, taught is not None)
     epochs = settings.auto_epochs.settle(settings.max_epochs, len(parts.photos.table))
     hooks = [best, *make_callbacks(recipe.callbacks), *callbacks, history, LastCheckpoint(run, history)]
     with _explaining(recipe):
@@ -76,6 +91,7 @@ def train(
 
     network = model.network.to(hardware.accelerator(settings))
     network.load_state_dict(network.state_dict() | best.weights)
+    network.take_units(classifier.objective.units)
     quick = for_inference(network)
 
     def outputs(part: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -88,8 +104,8 @@ def train(
     timings = {"train_seconds": sum(row["seconds"] for row in history.rows)}
     write_results(run, parts, model, outputs, {"best_epoch": best.epoch, "timings": timings})
     # Epochs are scored on one view, in the training's precision. The kept one gets the saved model's scores.
-    kept, saved = history.rows[best.epoch - 1], run.metrics["validation"]
-    kept |= {f"val_{name}": saved[name] for name in saved if f"val_{name}" in kept}
+    kept, saved = history.rows[best.epoch - 1], as_curves(run.metrics["validation"])
+    kept |= {name: saved[name] for name in saved if name in kept}
     run.write_table("history", pd.DataFrame(history.rows))
 
 

@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass
 
+import pandas as pd
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from phytolab.errors import Pruned
 from phytolab.output.wording import percent
 from phytolab.runs import Run
 
-# Unlike a loss, it compares trials that differ in their loss; unlike accuracy, it sees the small classes.
-_CURVE = "val_macro_f1"
+# Unlike a loss, each compares trials that differ in their loss; unlike accuracy, it sees the small classes.
+_CURVES = {"val_macro_f1": "macro F1", "val_score": "score"}  # of one label, and of any other targets
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,8 @@ class Pruning:
             return self.behind
         if (score := halfway_score(run)) is None or score >= self.bar:
             return ""
-        return (
-            f"Half-way, its validation macro F1 was {percent(score)}, under the bar of {percent(self.bar)}."
-        )
+        name = _CURVES[_curve(history)]
+        return f"Half-way, its validation {name} was {percent(score)}, under the bar of {percent(self.bar)}."
 
     def enforce(self, run: Run) -> None:
         if reason := self.reason(run):
@@ -40,10 +40,14 @@ class Pruning:
 
 def halfway_score(run: Run) -> float | None:
     """By the share of the run and not by the epoch, since a schedule stretches with its length."""
-    if (history := run.history) is None or _CURVE not in history:
+    if (history := run.history) is None or not _curve(history):
         return None
-    best = float(history[_CURVE][: _half(run)].max())
+    best = float(history[_curve(history)][: _half(run)].max())
     return None if math.isnan(best) else best
+
+
+def _curve(history: pd.DataFrame) -> str:
+    return next((name for name in _CURVES if name in history), "")
 
 
 def _half(run: Run) -> int:

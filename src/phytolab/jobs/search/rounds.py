@@ -16,7 +16,7 @@ from phytolab.evaluation.headline import measure_name
 from phytolab.jobs.launchers import run_jobs
 from phytolab.jobs.search.proposals import dimension, propose
 from phytolab.jobs.search.pruning import Pruning, halfway_score
-from phytolab.jobs.search.trials import Scores, Trial, Trials
+from phytolab.jobs.search.trials import Trial, Trials, read_scores
 from phytolab.jobs.task import InSearch, Outcome, Task, require_current
 from phytolab.output import terminal
 from phytolab.output.wording import counted, percent
@@ -120,7 +120,7 @@ class Search:
         if outcome.state == "pruned":
             trial.state = "pruned"
             return
-        trial.scores.append(Scores.model_validate(run.metrics["validation"]))
+        trial.scores.append(read_scores(run.metrics["validation"]))
         jobs = len(trial.scores)
         if jobs == len(self.repeats):
             trial.state = "done"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import Measure, leading_measure
@@ -25,12 +25,28 @@ class Scores(BaseModel):
     classes_present: int
 
 
+class TargetScores(BaseModel):
+    """The same, for targets other than one label."""
+
+    photos: int
+    score: float
+
+    @field_validator("score", mode="before")
+    @classmethod
+    def _undefined_is_chance(cls, score: float | None) -> float:
+        return score or 0
+
+
+def read_scores(validation: Mapping[str, Any]) -> Scores | TargetScores:
+    return (TargetScores if "score" in validation else Scores).model_validate(validation)
+
+
 class Trial(BaseModel):
     number: int
     point: dict[str, str]
     state: Literal["running", "done", "pruned", "failed"] = "running"
     halfway: float | None = None  # of its first job
-    scores: list[Scores] = []  # one for each fold and seed so far
+    scores: list[Scores | TargetScores] = []  # one for each fold and seed so far
 
     def mean(self, name: str, jobs: int | None = None) -> float:
         """Over its first jobs, each weighed by its photos as in the summary."""
@@ -67,6 +83,8 @@ class Trials(BaseModel):
     @property
     def measure(self) -> Measure:
         """What the summary would rank the finished trials by."""
+        if any(isinstance(scores, TargetScores) for trial in self.trials for scores in trial.scores):
+            return "score"
         best = max(self.that_are("done"), key=lambda trial: trial.mean("accuracy"), default=None)
         pooled: Mapping[str, float] = {name: best.mean(name) for name in Scores.model_fields} if best else {}
         return leading_measure(pooled) if pooled else "accuracy"

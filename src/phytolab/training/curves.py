@@ -1,0 +1,84 @@
+"""The scores that each epoch logs beside its losses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torchmetrics import MeanMetric, Metric, MetricCollection, classification
+
+from phytolab.data.target import Targets
+from phytolab.evaluation.calibration import fit_calibration
+from phytolab.evaluation.figures import FIGURES
+from phytolab.evaluation.scorecard import Scorecard
+
+Logged = Mapping[str, Metric | float]
+
+
+class OneLabelCurves(nn.Module):
+    def __init__(self, targets: Targets, validation: pd.DataFrame) -> None:
+        super().__init__()
+        self.train_accuracy = MeanMetric()
+        self.val_metrics = _label_metrics(targets.truth(validation).sum(axis=0, dtype=float))
+
+    def of_training(self, outputs: Tensor, truth: Tensor) -> Logged:
+        self.train_accuracy.update((outputs.argmax(dim=1) == truth.argmax(dim=1)).float())
+        return {"train_accuracy": self.train_accuracy}
+
+    def of_validation(self, outputs: Tensor, truth: Tensor, batch: int) -> Logged:
+        self.val_metrics.update(outputs.softmax(dim=1), truth.argmax(dim=1))
+        return dict(self.val_metrics.items(copy_state=False))
+
+
+class TargetCurves(nn.Module):
+    """An epoch is calibrated and scored as the finished run will be, once its last batch is in."""
+
+    def __init__(self, targets: Targets, validation: pd.DataFrame) -> None:
+        super().__init__()
+        self.targets, self.truth = targets, targets.truth(validation)
+        self.cells = {each.truth_column: validation[each.truth_column].to_numpy() for each in targets}
+        self.batches: list[np.ndarray] = []
+
+    def of_training(self, outputs: Tensor, truth: Tensor) -> Logged:
+        return {}
+
+    def of_validation(self, outputs: Tensor, truth: Tensor, batch: int) -> Logged:
+        self.batches[batch:] = [outputs.cpu().numpy()]
+        if sum(map(len, self.batches)) < len(self.truth):
+            return {}
+        # The loss tells of outputs that are not finite, and ends the run.
+        logits, table = np.nan_to_num(np.vstack(self.batches), posinf=0, neginf=0), dict(self.cells)
+        for target, span in self.targets.spans:
+            calibration = fit_calibration(target, logits[:, span], self.truth[:, span])
+            table |= calibration.columns(target, logits[:, span])
+        return as_curves(Scorecard.from_table(table, self.targets).scores)
+
+
+def curves_for(targets: Targets, validation: pd.DataFrame) -> OneLabelCurves | TargetCurves:
+    """`validation` has the photos in the order of their batches."""
+    return (OneLabelCurves if targets.is_one_label else TargetCurves)(targets, validation)
+
+
+def as_curves(scores: Mapping[str, Any]) -> dict[str, float]:
+    """Validation scores as metrics.json has them, under their names in history.csv."""
+    named = {name: value for name, value in scores.items() if "targets" not in scores or name == "score"}
+    for target, own in scores.get("targets", {}).items():
+        named |= {f"{figure.key}_{target}": own[figure.key] for figure in FIGURES[own["kind"]][:2]}
+    return {f"val_{name}": np.nan if value is None else value for name, value in named.items()}
+
+
+def _label_metrics(counts: np.ndarray) -> MetricCollection:
+    """A macro average is over the classes that the validation part has."""
+    options: dict[str, Any] = {"num_classes": len(counts), "sync_on_compute": False, "validate_args": False}
+    shares = torch.tensor((counts > 0) / np.count_nonzero(counts), dtype=torch.float32)
+    metrics = {
+        "accuracy": classification.MulticlassAccuracy(average="micro", **options),
+        "macro_precision": classification.MulticlassPrecision(average="none", **options) @ shares,
+        "macro_recall": classification.MulticlassRecall(average="none", **options) @ shares,
+        "macro_f1": classification.MulticlassF1Score(average="none", **options) @ shares,
+        "macro_specificity": classification.MulticlassSpecificity(average="none", **options) @ shares,
+        "weighted_auroc": classification.MulticlassAUROC(average="weighted", **options),
+    }
+    return MetricCollection(dict(metrics), prefix="val_", compute_groups=False)
