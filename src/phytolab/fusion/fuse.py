@@ -14,7 +14,8 @@ from phytolab.fusion.extraction import Vectors, extract
 from phytolab.fusion.graph import count_numbers, to_onnx
 from phytolab.fusion.handcrafted import names
 from phytolab.fusion.head import FusedHead
-from phytolab.fusion.pipeline import Examples, build_pipeline, fit_calibrated
+from phytolab.fusion.pipeline import build_pipeline, fit
+from phytolab.fusion.questions import Examples
 from phytolab.fusion.settings import FusionSettings, Svm
 from phytolab.fusion.tuning import search, search_space, weighs_blocks
 from phytolab.fusion.weighting import AnovaWeights, WeightedSum
@@ -37,7 +38,8 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
 
     def learnable(part: pd.DataFrame) -> Examples:
         rows = with_variants(part, variants if features.changed else variants[is_unchanged(variants)])
-        return Examples(vectors.values[rows["variant"]], parts.labels(rows), pd.factorize(rows["group"])[0])
+        targets, groups = parts.photos.targets, pd.factorize(rows["group"])[0]
+        return Examples(vectors.values[rows["variant"]], targets, targets.truth(rows), groups)
 
     start = time.perf_counter()
     train, validation = learnable(parts.part("train")), learnable(parts.part("val"))
@@ -75,12 +77,12 @@ def learn(
         say("Picked on the validation photos: " + ", ".join(f"{k}={v}" for k, v in _short(best).items()))
     if isinstance(svm := settings.classifier, Svm):
         choices["kernel"] = "exact"
-        if len(train.labels) > svm.exact_up_to:
-            landmarks = min(svm.landmarks, len(train.labels))
+        if len(train.vectors) > svm.exact_up_to:
+            landmarks = min(svm.landmarks, len(train.vectors))
             pipeline.set_params(classifier__landmarks=landmarks)
             choices |= {"kernel": "nystroem", "landmarks": landmarks}
             say(f"Over {svm.exact_up_to:,} training photos: the kernel is approximated at rank {landmarks}.")
-    return fit_calibrated(pipeline, train), choices
+    return fit(pipeline, train), choices
 
 
 def _short(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -112,6 +114,6 @@ def _photo_timings(head: FusedHead, vectors: Vectors, validation: Examples) -> d
     """A new photo pays for its features too, although these ones had theirs in the cache."""
     start = time.perf_counter()
     head.classify(validation.vectors)
-    head_ms = 1000 * (time.perf_counter() - start) / len(validation.labels)
+    head_ms = 1000 * (time.perf_counter() - start) / len(validation.vectors)
     features_ms = 1000 * vectors.seconds_per_photo
     return {"features_ms_per_photo": features_ms, "inference_ms_per_photo": features_ms + head_ms}

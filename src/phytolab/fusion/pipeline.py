@@ -18,34 +18,17 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from phytolab.data.splitting.stratify import Labelled, deal_folds
 from phytolab.errors import UserError, did_you_mean
+from phytolab.fusion.answerer import Answerer
+from phytolab.fusion.questions import Examples
 from phytolab.fusion.ridge import Ridge
 from phytolab.fusion.settings import Concat, FusionSettings, RidgeSettings, Sum, Svm, listed
 from phytolab.fusion.svm import RbfSvm
 from phytolab.fusion.weighting import AnovaWeights, WeightedConcat, WeightedSum
 from phytolab.parallel import cores
 
-CALIBRATION_FOLDS = 3
-
-
-@dataclass(frozen=True)
-class Examples:
-    """The training or the validation photos, a row each. Classes and groups are numbered from 0."""
-
-    vectors: np.ndarray
-    labels: np.ndarray
-    groups: np.ndarray
-
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.vectors[rows], self.labels[rows], self.groups[rows])
-
-    @property
-    def weights(self) -> np.ndarray:
-        """Every class counts alike, however few photos it has."""
-        return compute_sample_weight("balanced", self.labels)
-
 
 def build_pipeline(settings: FusionSettings, handcrafted: int) -> Pipeline:
-    """Not yet calibrated, and with every searched parameter at its first candidate."""
+    """A template for `fit`, with every searched parameter at its first candidate."""
     return Pipeline(
         [
             # Unclipped, a feature that barely varied in training could outweigh all others on a new photo.
@@ -56,35 +39,18 @@ def build_pipeline(settings: FusionSettings, handcrafted: int) -> Pipeline:
     )
 
 
-def fit_calibrated(pipeline: Pipeline, train: Examples) -> Pipeline:
-    """A fitted copy whose scores go through Platt's sigmoids, learned on grouped folds of `train`."""
-    calibrated = CalibratedClassifierCV(pipeline["classifier"], cv=grouped_folds(train), ensemble=False)
-    return fit(clone(pipeline).set_params(classifier=calibrated), train)
-
-
-def fit(pipeline: Pipeline, train: Examples) -> Pipeline:
-    extras = {"classifier__sample_weight": train.weights}
-    if isinstance(getattr(pipeline["classifier"], "estimator", pipeline["classifier"]), Ridge):
-        extras["classifier__groups"] = train.groups
+def fit(pipeline: Pipeline, train: Examples, calibrated: bool = True) -> Pipeline:
+    """A fitted copy, in which an `Answerer` has taken the classifier's place."""
+    pipeline = clone(pipeline).set_params(classifier=Answerer(pipeline["classifier"], calibrated))
     # The dense layers stop at their set number of epochs by design.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         try:
-            return pipeline.fit(train.vectors, train.labels, **extras)
+            return pipeline.fit(train.vectors, train.questions)
         except (ValueError, TypeError) as error:  # how scikit-learn and XGBoost refuse a parameter's value
             cause = str(error).partition("\n")[0].replace(" of cross_val_predict", "")
             raise UserError(
                 f"The classifier could not be fitted: {cause}\nCheck the classifier. and fusion. keys."
             ) from error
-
-
-def grouped_folds(train: Examples) -> list[tuple[np.ndarray, np.ndarray]]:
-    """A class that lies in one fold, having a single group, cannot be held out: it stays in training too."""
-    fold = deal_folds(Labelled(train.labels, train.groups), CALIBRATION_FOLDS, seed=0)
-    folds = []
-    for held in (fold == number for number in np.unique(fold)):
-        stranded = ~np.isin(train.labels, train.labels[~held])
-        folds.append((np.flatnonzero(~held | stranded), np.flatnonzero(held)))
-    return folds
 
 
 def _fusion(settings: FusionSettings, handcrafted: int) -> BaseEstimator:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline
 
 from phytolab.data.sampling import balanced_sample
 from phytolab.evaluation.calibration import fit_temperature
 from phytolab.fusion.graph import LEAST_PROBABILITY
-from phytolab.fusion.pipeline import Examples, fit
+from phytolab.fusion.pipeline import fit
+from phytolab.fusion.questions import Choice, Examples, Question
 from phytolab.fusion.settings import Concat, FusionSettings, listed
 from phytolab.models.calibration import softmax
 
@@ -46,10 +47,11 @@ def search(
     """The best parameters, and all that were tried. They move one at a time, and a tie keeps the earlier."""
     if not space:
         return {}, []
-    sample = train[balanced_sample(train.labels, SEARCH_PHOTOS, seed)]
+    sample = train[balanced_sample(train.strata, SEARCH_PHOTOS, seed)]
 
     def attempt(parameters: dict[str, Any]) -> Attempt:
-        return Attempt(parameters, _loss(fit(clone(pipeline).set_params(**parameters), sample), validation))
+        fitted = fit(clone(pipeline).set_params(**parameters), sample, calibrated=False)
+        return Attempt(parameters, _loss(fitted, validation))
 
     trials = [best := attempt({key: values[0] for key, values in space.items()})]
     for key, values in space.items():
@@ -61,13 +63,28 @@ def search(
 
 
 def _loss(pipeline: Pipeline, validation: Examples) -> float:
-    """Log loss at the best temperature. On a few hundred photos, accuracy would tie or turn on one."""
-    if hasattr(pipeline, "predict_proba"):
-        logits = np.log(pipeline.predict_proba(validation.vectors).clip(LEAST_PROBABILITY))
+    """The sum over the questions. On a few hundred photos, accuracy would tie or turn on one."""
+    fused, total = pipeline[:-1].transform(validation.vectors), 0.0
+    for (learned, estimator), asked in zip(pipeline[-1].fitted_, validation.questions, strict=True):
+        if learned.is_open and len(asked.rows):
+            if isinstance(asked, Choice):
+                total += _log_loss(estimator, fused[asked.rows], learned, asked)
+            else:  # half the squared error, in the training photos' standard deviations
+                errors = estimator.predict(fused[asked.rows]) - asked.answers
+                total += np.square(errors).mean() / learned.answers.var() / 2
+    return float(total)
+
+
+def _log_loss(classifier: BaseEstimator, fused: np.ndarray, learned: Question, asked: Choice) -> float:
+    """At the best temperature, and over the classes that had training photos."""
+    if hasattr(classifier, "predict_proba"):
+        logits = np.log(classifier.predict_proba(fused).clip(LEAST_PROBABILITY))
     else:
-        margins = pipeline.decision_function(validation.vectors)
+        margins = classifier.decision_function(fused)
         logits = margins if margins.ndim == 2 else np.column_stack([-margins, margins])
-    probabilities = softmax(logits, fit_temperature(logits, validation.labels))
-    return log_loss(
-        validation.labels, probabilities, sample_weight=validation.weights, labels=pipeline.classes_
-    )
+    classes = np.unique(learned.answers)
+    if not (known := np.isin(asked.answers, classes)).any():
+        return 0
+    logits, labels = logits[known], np.searchsorted(classes, asked.answers[known])
+    probabilities = softmax(logits, fit_temperature(logits, labels))
+    return log_loss(labels, probabilities, sample_weight=asked.weights[known], labels=classifier.classes_)
