@@ -173,6 +173,15 @@ def trained(phytolab, leaves, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def trial_trained(phytolab, trial, tmp_path_factory):
+    """A finished run of the tiny network on all the targets of `trial`."""
+    folder = tmp_path_factory.mktemp("runs") / "trial_trained"
+    longer = ("trainer.max_epochs=20", "optimizer.lr=0.02", "trainer.monitor=val_score")
+    phytolab("train", *TINY, *longer, *trial.keys(), f"output_dir={folder}")
+    return Run(folder)
+
+
+@pytest.fixture(scope="session")
 def fused(phytolab, trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "fused"
     phytolab("fuse", f"run={trained.folder}", "logger=csv", f"output_dir={folder}")

@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 
 from phytolab.config.composition import composer, resolve
-from phytolab.fusion.pipeline import Examples
+from phytolab.data.target import Targets
+from phytolab.fusion.questions import Examples
 from phytolab.fusion.settings import FusionSettings
+
+
+class Blobs(Examples):
+    @property
+    def labels(self):
+        return self.truth.argmax(axis=1)
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +35,17 @@ def blobs():
         centres[:, telling] = gap * np.random.default_rng(7).normal(size=centres.shape)[:, telling]
         vectors = centres[labels] + np.random.default_rng(seed).normal(size=(len(labels), 12))
         vectors = vectors * np.logspace(-2, 2, 12) + 3
-        return Examples(vectors.astype(np.float32), labels, np.arange(len(labels)))
+        targets, truth = Targets.one_label("abc"[: len(counts)]), np.eye(len(counts))[labels]
+        return Blobs(vectors.astype(np.float32), targets, truth, np.arange(len(labels)))
 
     return draw
+
+
+@pytest.fixture(scope="session")
+def chances():
+    """The probabilities of a fitted Pipeline's first question, as scikit-learn gives them."""
+
+    def of(pipeline, vectors):
+        return pipeline[-1].fitted_[0][1].predict_proba(pipeline[:-1].transform(vectors))
+
+    return of

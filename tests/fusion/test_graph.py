@@ -7,7 +7,7 @@ import pytest
 from phytolab.errors import UserError
 from phytolab.fusion.graph import to_onnx
 from phytolab.fusion.head import FusedHead
-from phytolab.fusion.pipeline import build_pipeline, fit_calibrated
+from phytolab.fusion.pipeline import build_pipeline, fit
 from phytolab.models.description import FUSION_FORMAT, Description, Fusion
 
 HANDCRAFTED = 4
@@ -37,19 +37,19 @@ def stored(pipeline, handcrafted=HANDCRAFTED):
     ],
     ids=["concat", "anova", "sum", "sum-svm", "forest", "xgboost", "tree", "ridge"],
 )
-def test_the_head_gives_the_pipelines_probabilities(overrides, classes, fusion_settings, blobs):
+def test_the_head_gives_the_pipelines_probabilities(overrides, classes, fusion_settings, blobs, chances):
     if overrides == XGBOOST:
         pytest.importorskip("xgboost")
-    pipeline = fit_calibrated(build_pipeline(fusion_settings(*overrides), HANDCRAFTED), blobs([40] * classes))
+    pipeline = fit(build_pipeline(fusion_settings(*overrides), HANDCRAFTED), blobs([40] * classes))
     new = blobs([30] * classes, seed=1)
     logits, _ = stored(pipeline).classify(new.vectors)
-    np.testing.assert_allclose(np.exp(logits), pipeline.predict_proba(new.vectors), atol=1e-4)
+    np.testing.assert_allclose(np.exp(logits), chances(pipeline, new.vectors), atol=1e-4)
     assert np.mean(logits.argmax(axis=1) == new.labels) > 0.75
 
 
 def test_verdicts_get_the_deep_block_or_else_the_scaled_features(fusion_settings, blobs):
     train = blobs([600, 500])  # more than one batch
-    pipeline = fit_calibrated(build_pipeline(fusion_settings("classifier=decision_tree"), HANDCRAFTED), train)
+    pipeline = fit(build_pipeline(fusion_settings("classifier=decision_tree"), HANDCRAFTED), train)
     _, embeddings = stored(pipeline).classify(train.vectors)
     np.testing.assert_array_equal(embeddings, train.vectors[:, HANDCRAFTED:])
     _, embeddings = stored(pipeline, handcrafted=12).classify(train.vectors)
@@ -68,7 +68,7 @@ def test_a_parameter_that_gives_no_head_is_refused(overrides, message, fusion_se
     if XGBOOST[0] in overrides:
         pytest.importorskip("xgboost")
     with pytest.raises(UserError, match=message):
-        stored(fit_calibrated(build_pipeline(fusion_settings(*overrides), HANDCRAFTED), blobs([20, 20])))
+        stored(fit(build_pipeline(fusion_settings(*overrides), HANDCRAFTED), blobs([20, 20])))
 
 
 def test_a_head_from_a_newer_release_is_refused():

@@ -12,10 +12,10 @@ def test_margins_are_those_of_scikit_learns_rbf_svc_for_each_class(counts, blobs
     train, new = np.split(minmax_scale(np.vstack([part.vectors, blobs(counts, seed=1).vectors])), 2)
     reference = SVC(C=3, gamma=0.5 / train.var(axis=0).sum())
     expected = [
-        reference.fit(train, part.labels == label, part.weights).decision_function(new)
+        reference.fit(train, part.labels == label, part.questions[0].weights).decision_function(new)
         for label in range(len(counts))
     ]
-    svm = RbfSvm(C=3, gamma=0.5, landmarks=None, seed=0).fit(train, part.labels, part.weights)
+    svm = RbfSvm(C=3, gamma=0.5, landmarks=None, seed=0).fit(train, part.labels, part.questions[0].weights)
     margins = expected[1] if len(counts) == 2 else np.transpose(expected)
     np.testing.assert_allclose(svm.decision_function(new), margins, atol=5e-3)
 

@@ -1,9 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from phytolab.fusion import tuning
 from phytolab.fusion.fuse import learn
-from phytolab.fusion.pipeline import Examples
 from phytolab.fusion.tuning import search_space
 
 
@@ -17,7 +18,7 @@ def test_alpha_follows_the_validation_photos_where_training_cannot_tell(fusion_s
 
 def test_the_scaler_and_the_weights_ignore_the_validation_photos(fusion_settings, blobs):
     settings, train, validation = fusion_settings("fusion=anova"), blobs([20, 20]), blobs([20, 20], seed=1)
-    wild = Examples(validation.vectors * 50, validation.labels[::-1], validation.groups)
+    wild = replace(validation, vectors=validation.vectors * 50, truth=validation.truth[::-1])
     first, second = (learn(settings, 6, train, part)[0] for part in (validation, wild))
     np.testing.assert_array_equal(second["scaler"].data_max_, train.vectors.max(axis=0))
     np.testing.assert_array_equal(second["fusion"].weights_, first["fusion"].weights_)
@@ -48,6 +49,8 @@ def test_only_what_can_matter_is_searched(overrides, searched, fusion_settings):
 def test_a_large_set_is_searched_on_a_sample_that_keeps_a_rare_class(fusion_settings, blobs, monkeypatch):
     seen, fit = [], tuning.fit
     monkeypatch.setattr(tuning, "SEARCH_PHOTOS", 43)
-    monkeypatch.setattr(tuning, "fit", lambda model, part: seen.append(part.labels) or fit(model, part))
+    monkeypatch.setattr(
+        tuning, "fit", lambda model, part, **how: seen.append(part.labels) or fit(model, part, **how)
+    )
     learn(fusion_settings(), 6, blobs([100, 3, 60]), blobs([9] * 3, seed=1))
     assert {tuple(np.bincount(labels)) for labels in seen} == {(20, 3, 20)}

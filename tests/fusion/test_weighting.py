@@ -22,20 +22,21 @@ def test_anova_weights_are_scipys_f_scores_as_shares(blobs):
     part = blobs([30, 20, 10])
     vectors = standard(part)
     scores = f_oneway(*(vectors[part.labels == label] for label in range(3))).statistic
-    weighting = AnovaWeights().fit(vectors, part.labels)
+    weighting = AnovaWeights().fit(vectors, part.questions)
     np.testing.assert_allclose(weighting.weights_, scores / scores.sum(), rtol=1e-3)
     np.testing.assert_allclose(weighting.transform(vectors), vectors * scores / scores.mean(), rtol=1e-3)
 
 
-def test_a_constant_feature_weighs_nothing_and_a_perfect_one_not_everything():
+def test_a_constant_feature_weighs_nothing_and_a_perfect_one_not_everything(blobs):
+    questions = blobs([2, 2]).questions
     vectors = np.array([[1, 0, 0.0], [1, 0, 0.2], [1, 1, 0.8], [1, 1, 1.0]], np.float32)
-    assert AnovaWeights().fit(vectors, [0, 0, 1, 1]).weights_ == pytest.approx([0, 0.5, 0.5])
-    assert AnovaWeights().fit(np.zeros((4, 2)), [0, 0, 1, 1]).weights_ == pytest.approx([0.5, 0.5])
+    assert AnovaWeights().fit(vectors, questions).weights_ == pytest.approx([0, 0.5, 0.5])
+    assert AnovaWeights().fit(np.zeros((4, 2)), questions).weights_ == pytest.approx([0.5, 0.5])
 
 
 def learned_sum(part, seed=0):
     weighting = WeightedSum(6, width=8, steps=100, batch_size=64, lr=0.01, seed=seed)
-    return weighting.fit(standard(part), part.labels)
+    return weighting.fit(standard(part), part.questions)
 
 
 def test_the_learned_alpha_leans_to_the_kind_of_feature_that_tells_the_classes(blobs):

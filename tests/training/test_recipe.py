@@ -7,8 +7,8 @@ import torch
 import yaml
 
 from phytolab.config.schema import TrainSettings
-from phytolab.data.transforms import Augmentation, Augmenter
 from phytolab.data.target import Targets
+from phytolab.data.transforms import Augmentation, Augmenter
 from phytolab.models.builder import build
 from phytolab.models.checkpoint import load_model
 from phytolab.models.folding import with_frozen_norms_folded

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import pandas as pd
 from onnx import TensorProto, compose, helper, numpy_helper
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
@@ -147,7 +148,8 @@ def _margins(graph: Graph, machines: list[RbfMachine], fused: str) -> list[str]:
     anchors, gamma = np.vstack([machine.anchors_ for machine in machines]), machines[0].gamma_
     places = np.arange(len(anchors))
     if len(machines) > 1:
-        anchors, places = np.unique(anchors, axis=0, return_inverse=True)
+        places = pd.factorize(pd.Series([anchor.tobytes() for anchor in anchors]))[0]
+        anchors = anchors[np.unique(places, return_index=True)[1]]
     # −γ|x − a|² = 2γ x·a − γ|a|² − γ|x|². Centred, these terms are small enough for float32 to subtract.
     centre = anchors.mean(axis=0)
     anchors, x = anchors - centre, graph("Sub", fused, centre)

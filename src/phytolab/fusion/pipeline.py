@@ -1,22 +1,16 @@
 """Scale, fuse, classify: building that Pipeline, tuning it on validation photos, and fitting it."""
 
 import warnings
-from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.class_weight import compute_sample_weight
 
-from phytolab.data.splitting.stratify import Labelled, deal_folds
 from phytolab.errors import UserError, did_you_mean
 from phytolab.fusion.answerer import Answerer
 from phytolab.fusion.questions import Examples

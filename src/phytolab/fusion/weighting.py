@@ -94,7 +94,9 @@ class WeightedSum(TransformerMixin, BaseEstimator):
         for batch in torch.randint(len(vectors), (self.steps, self.batch_size)):
             optimizer.zero_grad()
             outputs = network(vectors[batch]).split([lesson.width for lesson in lessons], dim=1)
-            torch.stack([each.loss(own, batch) for each, own in zip(lessons, outputs, strict=True)]).sum().backward()
+            torch.stack(
+                [each.loss(own, batch) for each, own in zip(lessons, outputs, strict=True)]
+            ).sum().backward()
             optimizer.step()
             schedule.step()
 

@@ -18,8 +18,9 @@ from phytolab.data.photo_set import PhotoSet
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splitting.parts import Parts
 from phytolab.data.splitting.splits import split
+from phytolab.data.splitting.stratify import strata_of
 from phytolab.data.survey import read_photos
-from phytolab.data.target import Targets
+from phytolab.data.target import Target, Targets
 from phytolab.deploy.export import Students
 from phytolab.errors import UserError
 from phytolab.fusion.blend import budget
@@ -30,7 +31,7 @@ from phytolab.training.process import prepare_process
 from phytolab.training.train import new_model, train
 
 RECIPE = ("experiment=student", "logger=csv")
-TEACHER_SHARE = 0.5  # of what a student learns from; the rest is the label
+TEACHER_SHARE = 0.5  # of what a student learns from; the rest is the truth
 
 
 def distil(run: Run, teacher: Description, root: Path) -> Students:
@@ -38,8 +39,10 @@ def distil(run: Run, teacher: Description, root: Path) -> Students:
     lessons, held_out = _tables(run)
     with composer("train", None) as hydra:
         config = resolve(hydra.compose(list(RECIPE))) | {key: run.config[key] for key in ("seed", "protocol")}
+    if run.metrics["protocol"] == "sites":  # which named folds are too, and which lets a fold lack a class
+        config["protocol"] = "sites"
     preprocess = _in_shape(teacher.preprocess, check(TrainSettings, config).preparation)
-    photos = _photos(run, root, preprocess)
+    photos = _photos(run, teacher.targets, root, preprocess)
 
     def student(name: str, answers: pd.DataFrame, training: pd.Series, test: pd.Series) -> Run:
         say(f"Distilling {name}.")
@@ -48,7 +51,7 @@ def distil(run: Run, teacher: Description, root: Path) -> Students:
         learning = split(table[table["path"].isin(training)], plan)
         scored = table[table["path"].isin(test)].assign(role="test", copy=0, reason="")
         parts = Parts(photos, pd.concat([learning, scored], ignore_index=True), plan)
-        return _trained(parts, _soft_labels(photos, answers), config, preprocess)
+        return _trained(parts, _soft_truths(photos, answers), config, preprocess)
 
     with warnings.catch_warnings():  # a job silences them all, and the caller gets theirs back
         prepare_process()
@@ -79,14 +82,17 @@ def _in_shape(teacher: Preprocess, student: Preprocess) -> Preprocess:
     return replace(teacher, size=budget.shape_for(area, height / width))
 
 
-def _photos(run: Run, root: Path, preprocess: Preprocess) -> PhotoSet:
+def _photos(run: Run, targets: Targets, root: Path, preprocess: Preprocess) -> PhotoSet:
     """As split.csv has them: the label table may be gone, and the folder may have grown."""
-    table = run.split[["path", "label", "group"]]
+    truths = [target.truth_column for target in targets]
+    table = run.split[list(dict.fromkeys(["path", "label", "group", *truths]))]
+    if not targets.is_one_label:
+        table = table.assign(strata=[strata_of(targets, cells) for cells in table[truths].values])
     survey, pixels = read_photos(root, list(table["path"]), preprocess)
     return PhotoSet(
         root=root,
         table=table.assign(related=table["group"], row=np.arange(len(table))),
-        targets=Targets.one_label(run.metrics["classes"]),
+        targets=targets,
         groups_given=False,
         unreadable=(),
         skipped={},
@@ -97,22 +103,31 @@ def _photos(run: Run, root: Path, preprocess: Preprocess) -> PhotoSet:
     )
 
 
-def _soft_labels(photos: PhotoSet, answers: pd.DataFrame) -> np.ndarray:
-    """A photo that the teacher has not answered has its label alone."""
-    labels = photos.table["label"].to_numpy()[:, None] == np.array(photos.classes, object)
-    taught = answers.set_index("path")[[f"p_{name}" for name in photos.classes]].reindex(photos.table["path"])
-    probabilities = taught.apply(pd.to_numeric, errors="coerce").to_numpy(float)
-    mixed = TEACHER_SHARE * probabilities + (1 - TEACHER_SHARE) * labels
-    return np.where(np.isnan(mixed), labels, mixed).astype(np.float32)
+def _soft_truths(photos: PhotoSet, answers: pd.DataFrame) -> np.ndarray:
+    """Where either the truth or the teacher's answer is missing, the other stands alone."""
+    truth, answers = (
+        photos.targets.truth(photos.table),
+        answers.set_index("path").reindex(photos.table["path"]),
+    )
+    taught = np.hstack([_expected(target, answers) for target in photos.targets])
+    mixed = TEACHER_SHARE * taught + (1 - TEACHER_SHARE) * truth.astype(float)
+    return np.where(np.isnan(mixed), np.fmax(taught, truth), mixed).astype(np.float32)
 
 
-def _trained(parts: Parts, soft_labels: np.ndarray, config: dict[str, Any], preprocess: Preprocess) -> Run:
+def _expected(target: Target, answers: pd.DataFrame) -> np.ndarray:
+    """The truth that these answers expect: that of each class by its probability, or the amount."""
+    columns = target.probability_columns or [target.column("predicted")]
+    values = answers[columns].apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    return values @ target.truth(target.classes) if target.classes else values
+
+
+def _trained(parts: Parts, taught: np.ndarray, config: dict[str, Any], preprocess: Preprocess) -> Run:
     def build(folder: Path) -> None:
         run, settings = Run(folder), check(TrainSettings, config)
         run.update_status(kind="train")
         model = new_model(settings.model, parts.photos.targets, preprocess, settings.seed)
-        train(run, parts, model, settings.recipe, taught=soft_labels)
+        train(run, parts, model, settings.recipe, taught=taught)
         run.last_checkpoint.unlink()
 
-    lesson = [parts.photos.pixels.key, parts.record.to_csv(), soft_labels.tolist()]
+    lesson = [parts.photos.pixels.key, parts.record.to_csv(), taught.tolist()]
     return Run(cached("student", [version("phytolab"), identity(config), lesson], build))

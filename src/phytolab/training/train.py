@@ -76,7 +76,9 @@ def train(
     data = PhotoDataModule(parts, recipe, epochs_done(run), taught)
     learner = with_frozen_norms_folded(model.network)
     learner.views = 1  # enough to tell one epoch from another
-    classifier = Classifier(learner, targets, parts.part("train"), parts.part("val"), recipe, taught is not None)
+    classifier = Classifier(
+        learner, targets, parts.part("train"), parts.part("val"), recipe, taught is not None
+    )
     epochs = settings.auto_epochs.settle(settings.max_epochs, len(parts.photos.table))
     hooks = [best, *make_callbacks(recipe.callbacks), *callbacks, history, LastCheckpoint(run, history)]
     with _explaining(recipe):
