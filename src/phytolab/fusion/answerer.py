@@ -1,6 +1,6 @@
 """The last step of the Pipeline: for each question a copy of the classifier, or the regressor like it."""
 
-import sys
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +9,15 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from phytolab.data.splitting.stratify import Labelled, deal_folds
 from phytolab.fusion.questions import Choice, Question, YesOrNo
 from phytolab.fusion.ridge import Ridge
+from phytolab.fusion.svm import RbfSvm, RbfSvmRegressor
 
 CALIBRATION_FOLDS = 3
 _ONLY_FOR_CLASSES = ("criterion", "class_weight", "objective", "scale_pos_weight", "base_score")
@@ -69,9 +73,25 @@ def _only_answer(question: Question) -> np.ndarray:
     return np.diff(logits) if isinstance(question, YesOrNo) else logits
 
 
+class _RidgeRegressor(Ridge):
+    def fit(self, X: np.ndarray, y: np.ndarray, *more: Any, **named: Any) -> Self:
+        return super().fit(X, y[:, None], *more, **named)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.scores(X)[:, 0]
+
+
+_REGRESSORS = {
+    RbfSvm: RbfSvmRegressor,
+    Ridge: _RidgeRegressor,
+    RandomForestClassifier: RandomForestRegressor,
+    DecisionTreeClassifier: DecisionTreeRegressor,
+    MLPClassifier: MLPRegressor,
+}
+
+
 def _regressor(classifier: BaseEstimator) -> BaseEstimator:
-    """Each module has a `…Regressor` beside its classifier. It gets the parameters that both have."""
-    kind = type(classifier)
-    regressor = getattr(sys.modules[kind.__module__], kind.__name__.removesuffix("Classifier") + "Regressor")
+    """With the parameters that mean the same to both. XGBoost is an extra, and imported only if it is used."""
+    regressor = _REGRESSORS.get(type(classifier)) or import_module("xgboost").XGBRegressor
     shared = set(regressor().get_params()).difference(_ONLY_FOR_CLASSES)
     return regressor(**{key: value for key, value in classifier.get_params().items() if key in shared})
