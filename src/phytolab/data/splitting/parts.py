@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from phytolab.data.index.listing import Part
@@ -79,6 +78,3 @@ class Parts:
     def part(self, role: Part) -> pd.DataFrame:
         stands_in = self.validates_on_held_out and role == "val"
         return self.table[self.table["role"] == ("test" if stands_in else role)]
-
-    def labels(self, part: pd.DataFrame) -> np.ndarray:
-        return pd.Index(self.photos.classes).get_indexer(pd.Index(part["label"])).astype(np.int64)
