@@ -170,7 +170,8 @@ TRAIN = (
     Key("trainer.label_smoothing", TRAINING, "The share of each label that is spread over all classes"),
     Key("trainer.class_balance", TRAINING, "See [unequal classes](training.md#unequal-classes)"),
     Key("trainer.monitor", TRAINING,
-        "What picks the epoch: also `val_accuracy` or `val_macro_f1`. `paper` always uses accuracy"),
+        "What picks the epoch: also `val_accuracy` or `val_macro_f1` for one label, and `val_score` for "
+        "other targets. `paper` always uses accuracy, or that score"),
     Key("trainer.accelerator", TRAINING, "CUDA, else MPS, else the CPU"),
     Key("trainer.devices", TRAINING, "More train one run with [DDP](clusters.md)"),
     Key("trainer.precision", TRAINING,

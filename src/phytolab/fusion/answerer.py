@@ -91,7 +91,7 @@ _REGRESSORS = {
 
 
 def _regressor(classifier: BaseEstimator) -> BaseEstimator:
-    """With the parameters that mean the same to both. XGBoost is an extra, and imported only if it is used."""
+    """With the parameters that mean the same to both. XGBoost is an extra, so it is imported late."""
     regressor = _REGRESSORS.get(type(classifier)) or import_module("xgboost").XGBRegressor
     shared = set(regressor().get_params()).difference(_ONLY_FOR_CLASSES)
     return regressor(**{key: value for key, value in classifier.get_params().items() if key in shared})
