@@ -23,6 +23,11 @@ def p_value(value: float) -> str:
     return "< 0.001" if value < 0.001 else number(value, 3)
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the F of "macro F1" alone."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

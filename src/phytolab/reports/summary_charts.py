@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.sweeps.configurations import Configuration, varying_keys
 from phytolab.evaluation.sweeps.ranking import COSTS, Ranking
-from phytolab.output.wording import points
+from phytolab.output.wording import capitalised, points
 from phytolab.reports.charts import GREEN, GREY, ORANGE, Chart, chart, heat_map, shortened
 from phytolab.reports.target_charts import SCORE_CHART_NAMES, score_charts
 
@@ -38,7 +38,7 @@ def ranking_charts(ranking: Ranking) -> Iterator[Chart]:
             )
             yield Chart(
                 name,
-                f"{ranking.measure_name.capitalize()} against {name}",
+                f"{capitalised(ranking.measure_name)} against {name}",
                 caption,
                 _pareto_chart(ranking, cost),
             )
@@ -57,7 +57,7 @@ def _scores_chart(ranking: Ranking) -> Axes:
     spans = 100 * np.array([each.intervals[ranking.measure] or (math.nan, math.nan) for each in shown])
     names = [f"{entry.rank}. {KEYS.sub('', entry.configuration.name)}" for entry in entries]
     with chart(
-        f"{ranking.measure_name.capitalize()}, %", size=(4.4, max(2.2, 1 + 0.22 * len(entries)))
+        f"{capitalised(ranking.measure_name)}, %", size=(4.4, max(2.2, 1 + 0.22 * len(entries)))
     ) as axes:
         axes.hlines(rows, *spans.T, color=GREEN, linewidth=1.2)
         axes.plot(

@@ -48,7 +48,8 @@ _ERRORS = _Plan(
 _TAG_CONFUSION = _Plan(
     "confusion",
     "Which tag is taken for which",
-    "Tags that were found are on the diagonal. Off it, a photo lost the row's tag and got the column's.",
+    "Right answers are on the diagonal. Off it, a photo lost the row's tag and gained the column's, "
+    "either of which may be none.",
     run_charts.confusion_chart,
 )
 _PRECISION = _Plan(

@@ -36,8 +36,8 @@ class ClassPredictions(TargetPredictions):
         return [len(np.unique(self.groups[own])) for own in self.truth.T]
 
     def most_confused(self, most: int = 5) -> list[tuple[str, str, int]]:
-        """Truth, answer and count of the commonest mistakes."""
-        names = self.confusion_names
+        """Truth, answer and count of the commonest mistakes. A name is empty where it stands for no tag."""
+        names = [*self.class_names, ""][: len(self.confusion)]
         wrong = self.confusion * ~np.eye(len(names), dtype=bool)
         cells = [divmod(int(cell), len(names)) for cell in np.argsort(-wrong, None, "stable")[:most]]
         return [
