@@ -45,7 +45,7 @@ def main(photos: Path, *, epochs: int = 3, batch_size: int = 64, size: int = 128
         run, split, cache = (Path(scratch, name) for name in ("run", "split", "cache"))
         usage = measure([*PHYTOLAB, "train", *overrides, f"output_dir={run}"], PHYTOLAB_CACHE=cache)
         rows = {"phytolab": (usage.seconds, open_run(run).history["seconds"][1:].mean())}
-        copy_split(open_run(run), split, scored_on="val")
+        copy_split(open_run(run).root, open_run(run).split, split, scored_on="val")
         for name, environment in {"stock": {}, "stock + allocator": KEEP_FREED_MEMORY}.items():
             out = Path(scratch, name)
             usage = measure([sys.executable, STOCK_SCRIPT, split, out, *options], **environment)

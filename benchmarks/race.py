@@ -11,36 +11,28 @@ curves and chooses nothing: their result is the last epoch's.
 """
 
 import shutil
-import subprocess
 import tempfile
-import venv
 from collections.abc import Iterator
 from pathlib import Path
 
 import cyclopts
 import pandas as pd
 import timm
+from contenders import MOBILENET_V2, MOBILENET_V3, PEERS, install_peers, tuned
 from process import PHYTOLAB, Usage, is_recorded, measure, record
 from race_chart import draw
 from reference import LABELS, Sets, copy_split, photo_overrides
 
 from phytolab.runs import open_run
 
-PEERS = Path(__file__).with_name("peers")
-MOBILENET_V2, MOBILENET_V3 = "mobilenetv2_100.ra_in1k", "mobilenetv3_large_100.ra_in1k"
-EPOCHS = {"chili": 12, "beans": 6, "pomegranate": 2}  # each about 400 steps
 FROM_SCRATCH_EPOCHS = 20
 
 
 def peers(name: str) -> Iterator[tuple[str, str, list[str]]]:
     """Each contender, its script and its options. docs/benchmarks.md says how they were chosen."""
-    shape, epochs = ["--size=192", "--batch-size=16"], EPOCHS[name]
-    # fine_tune adds an epoch of its own, for the head.
-    fastai = [*shape, f"--epochs={epochs - 1}", "--lr=4e-3", "--lr-mult=2", "--any-way-up"]
-    yield "fastai, MobileNetV3", "with_fastai.py", [*fastai, f"--backbone={MOBILENET_V3}"]
-    yield "fastai, MobileNetV2", "with_fastai.py", [*fastai, f"--backbone={MOBILENET_V2}"]
-    lightning = [*shape, f"--epochs={epochs}", f"--backbone={MOBILENET_V2}"]
-    yield "Lightning, MobileNetV2", "with_lightning.py", lightning
+    yield "fastai, MobileNetV3", "with_fastai.py", tuned("fastai", name, MOBILENET_V3)
+    yield "fastai, MobileNetV2", "with_fastai.py", tuned("fastai", name, MOBILENET_V2)
+    yield "Lightning, MobileNetV2", "with_lightning.py", tuned("lightning", name, MOBILENET_V2)
     if name == "beans":
         yield "fastai, tutorial", "with_fastai.py", []
     if name == "chili":
@@ -67,21 +59,12 @@ def main(data: Path, out: Path, *, sets: Sets = tuple(LABELS), environment: Path
             if not is_recorded(table, set=name, contender=contender):
                 outcome = run_ours([*photo_overrides(data, name), *overrides], out / name / contender)
                 record(table, *rows(name, contender, *outcome))
-        split = out / name / "photos"
-        copy_split(open_run(out / name / "phytolab"), split, scored_on="test")
+        run, split = open_run(out / name / "phytolab"), out / name / "photos"
+        copy_split(run.root, run.split, split, scored_on="test")
         for contender, script, options in peers(name):
             if not is_recorded(table, set=name, contender=contender):
                 record(table, *rows(name, contender, *run_peer([python, PEERS / script, split], options)))
     draw(pd.read_csv(table), out / "race.svg")
-
-
-def install_peers(folder: Path) -> Path:
-    python = folder / "bin" / "python"
-    if not python.exists():
-        venv.create(folder, with_pip=True)
-    pins = ["-r", PEERS / "requirements.txt", "-c", PEERS.parents[1] / "constraints.txt"]
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *pins], check=True)
-    return python
 
 
 Outcome = tuple[Usage, int, list[tuple[float, float]]]  # also the model's bytes, and (seconds, accuracy)

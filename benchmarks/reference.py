@@ -4,9 +4,8 @@ import shutil
 from pathlib import Path
 from typing import Annotated, Literal
 
+import pandas as pd
 from cyclopts import Parameter
-
-from phytolab.runs import Run
 
 LABELS = {"chili": "chili-folds.csv", "pomegranate": "pomegranate-folds.csv", "beans": "beans-split.csv"}
 Sets = Annotated[tuple[Literal["chili", "pomegranate", "beans"], ...], Parameter(consume_multiple=True)]
@@ -17,10 +16,10 @@ def photo_overrides(data: Path, name: str) -> list[str]:
     return [f"data={name}", f"data.root={data / name}", f"data.labels={data / LABELS[name]}"]
 
 
-def copy_split(run: Run, folder: Path, scored_on: str) -> None:
+def copy_split(root: Path, split: pd.DataFrame, folder: Path, scored_on: str) -> None:
     """train/ and val/, with a folder for each class. val/ gets the photos whose role is `scored_on`."""
     parts = {"train": "train", scored_on: "val"}
-    for photo in run.split[run.split["role"].isin(parts)].itertuples():
+    for photo in split[split["role"].isin(parts)].itertuples():
         copy = folder / parts[photo.role] / photo.label / f"{photo.Index}{Path(photo.path).suffix.lower()}"
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(run.root / photo.path, copy)
+        shutil.copyfile(root / photo.path, copy)

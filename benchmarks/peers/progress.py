@@ -1,4 +1,4 @@
-"""How a peer tells race.py its accuracy: a line in OUT/curve.csv after each epoch."""
+"""How a peer tells the benchmark its accuracy: a line in OUT/curve.csv after each epoch."""
 
 import time
 from pathlib import Path
