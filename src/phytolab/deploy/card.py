@@ -15,6 +15,7 @@ from phytolab.evaluation.figures import NOUNS
 from phytolab.evaluation.headline import against_baseline, caveats, leading_measure
 from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.scorecard import Scorecard
+from phytolab.evaluation.site_tables import BySite
 from phytolab.models.architecture import Architecture
 from phytolab.models.checkpoint import Model
 from phytolab.models.names import network_name
@@ -48,7 +49,7 @@ class Scored:
 
 
 def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], scored: Scored) -> None:
-    """Only counts, scores, class names and warnings go in: no path or file name."""
+    """Only counts, scores, the names of classes and sites, and warnings go in: no path or file name."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         undefined=jinja2.StrictUndefined,
@@ -68,6 +69,7 @@ def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], s
         remarks=[_remarks(each, scored.scorecard.targets) for each in scored.scorecard.each],
         nouns=NOUNS,
         scored=scored,
+        sites=BySite.of(metrics),
         optimism=optimism(metrics | {"without_copies": None}),  # that figure is not the bundle's
         findings=[_without_paths(finding, split) for finding in metrics.get("findings", [])],
         tried=tried,

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from phytolab.data.index.listing import some
 from phytolab.data.target import Target, Targets
 from phytolab.evaluation.figures import FIGURES, Figure
 from phytolab.evaluation.sites import LOWER_IS_BETTER
 from phytolab.output import terminal
 from phytolab.output.wording import counted, percent, points
+from phytolab.runs import targets_of
 
 MOST_SITES_PRINTED = 20
 FEW_GROUPS = 5
@@ -115,6 +115,11 @@ class BySite:
     targets: Targets
     scores: Mapping[str, Any]
 
+    @classmethod
+    def of(cls, metrics: Mapping[str, Any]) -> Self | None:
+        """None for a run that held out no site."""
+        return cls(targets_of(metrics), metrics["sites"]) if "sites" in metrics else None
+
     @property
     def tables(self) -> list[SiteTable]:
         each = self.scores.get("targets", {"": self.scores})
@@ -129,10 +134,10 @@ class BySite:
         """Which sites were held out, and how."""
         count, folds = len(self.names), self.scores["folds"]
         if count == 1:
-            return f"the site {self.names[0]!r} was held out"
+            return f"The site {self.names[0]!r} was held out."
         if folds == count:
-            return f"each of {count} sites ({some(self.names)}) was held out in turn"
-        return f"{count} sites were dealt whole into {folds} folds, each of which was held out in turn"
+            return f"Each of {count} sites was held out in turn."
+        return f"{count} sites were dealt whole into {folds} folds, each of which was held out in turn."
 
     @property
     def caveat(self) -> str:
@@ -163,4 +168,4 @@ def show_sites(sites: BySite) -> None:
             terminal.say(table.outcome)
         for sentence in table.unseen:
             terminal.warn(sentence)
-    terminal.say(f"{sites.how[0].upper()}{sites.how[1:]}. {sites.caveat}")
+    terminal.say(f"{sites.how} {sites.caveat}")

@@ -10,6 +10,7 @@ from phytolab.data.splitting.parts import Parts
 from phytolab.data.transforms import Augmentation
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.headline import asked, headline, leading_measure, measure_text
+from phytolab.evaluation.site_tables import BySite, show_sites
 from phytolab.jobs.work import Work
 from phytolab.models.names import network_name
 from phytolab.models.stages import inheriting_stages
@@ -26,7 +27,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     warnings = [*photos.notes, *([" ".join([*findings, "See `phytolab audit`."])] if findings else [])]
     if photos.skipped:
         warnings.insert(0, f"Skipped, because they cannot be read: {name_skipped(photos.skipped)}.")
-    for warning in [*warnings, *_dropped(parts), *_cautions(work.settings), *_idle(work)]:
+    for warning in [*warnings, *_dropped(parts), *_overruled(parts), *_cautions(work.settings), *_idle(work)]:
         if warning not in _said:  # once per sweep is enough
             _said.add(warning)
             terminal.warn(warning)
@@ -35,6 +36,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
     if isinstance(parts, AllFolds):
         sizes = f"{len(parts.folds)} folds" if len(parts.folds) > 1 else "the given split"
+        sizes += f" of whole sites, {len(parts.grouped)} grouped folds" * bool(parts.grouped)
         sizes += ", and a final model of them all"
     features = work.config.get("features")
     subject = network_name(model.model_dump())
@@ -52,6 +54,14 @@ def _dropped(parts: Parts) -> Iterator[str]:
             f"Dropped {counted(len(reasons), 'photo')} that would flatter the score: {some(reasons, 3)}. "
             "split.csv names them all."
         )
+
+
+def _overruled(parts: Parts) -> Iterator[str]:
+    table = parts.photos.table
+    if parts.protocol == "sites" and parts.plan.protocol != "sites":
+        yield "The given folds have names, so they are held out as sites. protocol=sites says so."
+    elif parts.protocol == "sites" and "site" in table and ("split" in table or "fold" in table):
+        yield "Holding out sites, and not following the split or folds that came with the photos."
 
 
 def _cautions(settings: Settings) -> Iterator[str]:
@@ -78,7 +88,10 @@ def outcome(run: Run) -> str:
     scores, mark = reported_scores(metrics), ", optimistic" * metrics["optimistic"]
     if not holds_out(metrics):
         return headline(scores, f"on validation{mark}; a final model holds nothing out")
-    where = f"on {counted(scores['photos'], 'held-out photo')} ({metrics['protocol']} split{mark})"
+    split = f"{metrics['protocol']} split"
+    if sites := BySite.of(metrics):
+        split = f"site {sites.names[0]!r}" if len(sites.names) == 1 else f"{len(sites.names)} sites"
+    where = f"on {counted(scores['photos'], 'held-out photo')} ({split}{mark})"
     if metrics["protocol"] != "paper":
         on_validation = metrics["validation"][leading_measure(scores)]
         where += f", {measure_text(on_validation, targets_of(metrics))} on validation"
@@ -89,5 +102,7 @@ def show_scores(run: Run) -> None:
     metrics = run.metrics
     names = {"display_names": metrics.get("display_names", {})}
     show_classes(outcome(run), {**reported_scores(metrics), **names})
+    if sites := BySite.of(metrics):
+        show_sites(sites)
     if reason := optimism(metrics):
         terminal.warn(f"These figures are optimistic. {reason}")

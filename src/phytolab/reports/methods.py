@@ -8,6 +8,7 @@ from phytolab.data.changes import CHANGES
 from phytolab.data.decode import sides
 from phytolab.data.target import Targets
 from phytolab.evaluation.headline import asked, measures_of
+from phytolab.evaluation.site_tables import BySite
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.evaluation.sweeps.ranking import Ranking
@@ -29,6 +30,11 @@ PROTOCOLS = {
         "Given split.",
         "The held-out part came with the photos, and is scored as it is. No copy or other relative that "
         "phytolab found was learned from. Every choice was made on validation photos.",
+    ),
+    "sites": (
+        "Sites protocol.",
+        "Every photo was answered by a model that had seen no photo of its site, nor a copy on another. "
+        "Every choice was made on validation photos of the other sites.",
     ),
     "random": (
         "Random protocol.",
@@ -158,7 +164,12 @@ def _split(results: Sequence[Result]) -> str:
         "grouped": f"were {folds} that keep each {group} whole",
         "random": f"were {folds} without regard to related photos",
         "given": "came already split into parts",
+        "sites": "were split by site",
     }[protocol]
+    if sites := BySite.of(first.metrics):
+        held = f"each of {used} sites was held out in turn" if used > 1 else "one site was held out"
+        if len(sites.names) > used:
+            held = f"{len(sites.names)} sites were dealt whole into {used} folds, each held out in turn"
     if blend:
         return f"{opening} {how}; {held}, and the scores are those of all held-out predictions together."
     share = photos["val"] / (photos["train"] + photos["val"])

@@ -9,6 +9,7 @@ from phytolab.errors import UserError
 from phytolab.evaluation.figures import leading_figures
 from phytolab.evaluation.headline import asked
 from phytolab.evaluation.scorecard import Scorecard
+from phytolab.evaluation.site_tables import BySite
 from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.output.destinations import single_file
 from phytolab.output.terminal import warn
@@ -46,6 +47,7 @@ def write_run_report(
             protocol=describe_protocol(result),
             methods=describe_run(result),
             scorecard=scorecard,
+            sites=BySite.of(result.metrics),
             asked=asked(result.targets),
             leading=list(leading_figures(result.targets).values()),
             score_charts=[_shown(score_charts(each)) for each in scorecard.each],

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
@@ -12,9 +13,11 @@ from phytolab.evaluation.figures import leading_figures, run_figures
 from phytolab.evaluation.headline import Measure
 from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.scorecard import Scorecard
+from phytolab.evaluation.site_tables import BySite, show_sites
 from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import LeftOut, pool
 from phytolab.evaluation.sweeps.ranking import Budget, Ranking, Standing, rank
+from phytolab.evaluation.sweeps.sites import pooled_sites
 from phytolab.output import files, terminal
 from phytolab.output.destinations import Destination, Occupied, require_outside
 from phytolab.output.wording import counted, number, points
@@ -50,6 +53,12 @@ class Summary:
     def pick(self) -> Standing | None:
         """Of the first ranking."""
         return self.rankings[0].pick if self.rankings else None
+
+    @cached_property
+    def sites(self) -> list[BySite | None]:
+        """For each ranking that holds out sites, its pick's scores on them."""
+        every = [entry.configuration for ranking in self.rankings for entry in ranking.entries]
+        return [each.pick and pooled_sites(each.pick.configuration, every) for each in self.rankings]
 
     @property
     def winner(self) -> Run | None:
@@ -106,7 +115,7 @@ def _destination(out: Path) -> Destination:
 
 
 def show_ranking(summary: Summary) -> None:
-    for ranking in summary.rankings:
+    for ranking, sites in zip(summary.rankings, summary.sites, strict=True):
         shown = [entry for entry in ranking.entries if entry.rank <= MOST_PRINTED or entry is ranking.pick]
         columns = "configuration", "runs", "validation %", "held out %", "MB", "ms"
         title = ranking.title if ranking.measure == "accuracy" else f"{ranking.title}: {ranking.measure_name}"
@@ -114,6 +123,8 @@ def show_ranking(summary: Summary) -> None:
         if unshown := len(ranking.entries) - len(shown):
             terminal.say(f"{unshown} more are in the summary.")
         terminal.say(f"{ranking.outcome} {ranking.evidence}".strip())
+        if sites:
+            show_sites(sites)
         if ranking.retrain_command:
             terminal.say(f"Retrain it in full:\n  {ranking.retrain_command}")
     if len(summary.rankings) > 1:

@@ -17,6 +17,7 @@ from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.metrics import ratio
 from phytolab.evaluation.resampling import Interval, accuracy_interval, balanced_interval, percentiles
 from phytolab.evaluation.scorecard import Scorecard
+from phytolab.evaluation.site_tables import BySite
 from phytolab.evaluation.statistics import Estimate, over_folds
 from phytolab.models.names import network_name
 from phytolab.runs import Run, holds_out, targets_of
@@ -52,6 +53,11 @@ class Result:
     @cached_property
     def targets(self) -> Targets:
         return targets_of(self.metrics)
+
+    @property
+    def held_out_name(self) -> str:
+        """Its site, or else its fold's number."""
+        return sites.names[0] if (sites := BySite.of(self.metrics)) else str(self.metrics["fold"])
 
     @property
     def seed(self) -> int:

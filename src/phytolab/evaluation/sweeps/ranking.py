@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from phytolab.data.index.listing import some
 from phytolab.errors import UserError
 from phytolab.evaluation.figures import leading_figures
 from phytolab.evaluation.headline import (
@@ -98,12 +99,14 @@ class Ranking:
     @property
     def title(self) -> str:
         protocol = self.first.metrics["protocol"]
-        folds = [str(fold[0].metrics["fold"]) for fold in self.entries[0].configuration.folds]
+        folds = [fold[0].held_out_name for fold in self.entries[0].configuration.folds]
         parts = [self.first.data_name, "given split" if protocol == "given" else f"{protocol} protocol"]
         if not self.first.holds_out:
             parts.append("nothing held out")
         elif fit := self.first.metrics.get("fit"):
             parts += [f"{fit['folds']} folds pooled"] * (fit["folds"] > 1)
+        elif protocol == "sites":
+            parts.append(some(folds))
         elif protocol != "given" or folds != ["0"]:
             parts.append(f"fold{'s' if len(folds) > 1 else ''} {', '.join(folds)}")
         if self.variant:
