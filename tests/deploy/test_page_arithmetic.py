@@ -123,13 +123,13 @@ def test_the_page_gives_the_same_answers_words_and_verdicts(page, all_kinds, ans
 
     found = page.evaluate(
         """async ([bundle, verdicts, embeddings, logits]) => {
-            const { answer, sentence } = await import("./web/answers.js");
+            const { answer, clauses } = await import("./web/answers.js");
             const { distance, judge } = await import("./web/verdicts.js");
             return embeddings.map((embedding, i) => {
                 const answers = answer(bundle, logits[i]);
                 const verdict = judge(verdicts, embedding, answers.map((each) => each.confidence));
                 const numbers = answers.flatMap((each) => [each.confidence, ...each.probabilities]);
-                return [sentence(answers), verdict, numbers, distance(verdicts, embedding)];
+                return [clauses(answers).join(""), verdict, numbers, distance(verdicts, embedding)];
             });
         }""",
         [description.header(), stored, embeddings[new].tolist(), logits[new].tolist()],

@@ -14,11 +14,12 @@ export function answer({ targets, calibrations, temperature }, logits) {
   });
 }
 
-// Tags come first, and need no name before them.
-export function sentence(answers) {
+// A sentence, in a part for each target. Tags come first, and need no name before them.
+export function clauses(answers) {
   const bare = answers.filter(({ target }) => target.kind === "tags" || !target.name);
   const named = answers.filter((each) => !bare.includes(each));
-  return [...bare.map(({ text }) => text), ...named.map(({ target, text }) => `${readable(target.name)}: ${text}`)].join("; ");
+  const parts = [...bare.map(({ text }) => text), ...named.map(({ target, text }) => `${readable(target.name)}: ${text}`)];
+  return parts.map((part, i) => (i + 1 < parts.length ? `${part}; ` : part));
 }
 
 const KINDS = {

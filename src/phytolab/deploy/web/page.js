@@ -1,6 +1,6 @@
 // What the visitor sees and does.
 
-import { readable, sentence, shown } from "./answers.js";
+import { clauses, readable, shown } from "./answers.js";
 import { loadPredictor } from "./predictor.js";
 
 const SHOWN_CLASSES = 3;
@@ -26,7 +26,8 @@ function showResult(file, { answers, verdict }) {
   URL.revokeObjectURL($("photo").src);
   $("photo").src = URL.createObjectURL(file);
   $("result").dataset.verdict = $("verdict").textContent = verdict;
-  $("answer").textContent = verdict === "unfamiliar" ? "I don’t know" : sentence(answers);
+  const lines = verdict === "unfamiliar" ? ["I don’t know"] : clauses(answers);
+  $("answer").replaceChildren(...lines.map((line) => element("span", line)));
   $("confidence").textContent = answers[0].target.name ? "" : percent(answers[0].confidence);
   $("advice").textContent = ADVICE[verdict];
   $("ranking").replaceChildren(...answers.flatMap(details));
