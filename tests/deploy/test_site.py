@@ -106,6 +106,7 @@ def test_an_oblong_size_holds_from_training_to_the_page(
     assert_shows_what_predict_says(phone, out, [*photos, tmp_path / "iphone.jpg"])
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("web_export")
 def test_the_page_says_what_predict_says_of_every_kind_of_target(phone, serve, trial_bundle, trial_run):
     phone.goto(serve(trial_bundle).url)

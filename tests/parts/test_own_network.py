@@ -57,7 +57,7 @@ def test_the_stored_graph_answers_as_the_users_class_does_with_the_stored_weight
     with torch.no_grad():
         np.testing.assert_allclose(logits, theirs(images), atol=1e-4)
         np.testing.assert_allclose(embeddings, theirs.body(images).mean((2, 3)), atol=1e-4)
-    assert [model.description.classes[n] for n in logits.argmax(1)] == list(own.predictions["predicted"])
+    assert [own.metrics["classes"][n] for n in logits.argmax(1)] == list(own.predictions["predicted"])
     assert own.metrics["parameters"] == sum(weight.numel() for weight in theirs.parameters())
     assert imported.exists()  # so the other tests would notice an import
 

@@ -68,7 +68,7 @@ def calibrated(description: Description, distance: Verdicts, validation: Answers
     return replace(description, calibrations=tuple(calibrations), verdicts=verdicts)
 
 
-def tabulated(description: Description, answers: Answers, fold: int | None) -> pd.DataFrame:
+def tabulated(description: Description, answers: Answers, fold: int | str | None) -> pd.DataFrame:
     """The columns of predictions.csv, after each row's `change`."""
     answered, targets = description.answer(answers.logits, answers.distances), description.targets
 

@@ -37,10 +37,6 @@ class Description:
     fingerprints: bytes = b""  # of the photos that it learned from
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return self.targets.each[0].classes
-
-    @property
     def uses_network(self) -> bool:
         return self.fusion is None or self.fusion.deep
 
@@ -65,7 +61,7 @@ class Description:
         assert self.verdicts
         if logits.shape[1] != self.targets.width:
             raise ValueError(f"The targets have {self.targets.width} outputs, not {logits.shape[1]}.")
-        columns = {}
+        columns: Columns = {}
         for target, calibration, span in self.spans:
             columns |= calibration.columns(target, logits[:, span])
         verdict = {"verdict": self.verdicts.judge(distances, self.confidences(logits))}
@@ -87,7 +83,7 @@ class Description:
         features = self.fusion and {"handcrafted": dict(self.fusion.handcrafted), "deep": self.fusion.deep}
         return {
             "targets": self.targets.records(),
-            **({"classes": list(self.classes)} if self.targets.is_one_label else {}),
+            **({"classes": list(self.targets.each[0].classes)} if self.targets.is_one_label else {}),
             "preprocess": asdict(self.preprocess),
             **self.calibration_record(),
             "fused": features and {"format": FUSION_FORMAT, "features": features},
