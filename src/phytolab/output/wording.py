@@ -1,6 +1,7 @@
 """Figures as text, alike in the terminal, the pages, LaTeX and the model card."""
 
 import math
+import re
 
 MISSING = "n/a"
 
@@ -33,3 +34,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 FILTERS = {function.__name__: function for function in (number, points, percent, counted, p_value)}
+
+
+def loggable(name: str) -> str:
+    """A user's name as part of a logged key. MLflow refuses most symbols, and to W&B a dot means a level."""
+    return re.sub(r"[^\w-]", "_", name)

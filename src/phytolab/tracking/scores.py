@@ -1,15 +1,15 @@
 """A finished run's single figures, under the names that every logger gets."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
+from phytolab.output.wording import loggable
 from phytolab.runs import holds_out
 
 
 def target_key(name: str) -> str:
-    """What a target's keys start with. MLflow refuses most symbols, and to W&B a dot means a level."""
-    return re.sub(r"[^\w-]", "_", name) + "/" if name else ""
+    """What a target's keys start with."""
+    return loggable(name) + "/" if name else ""
 
 
 def by_target(scores: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:

@@ -13,6 +13,7 @@ from phytolab.data.target import Targets
 from phytolab.evaluation.calibration import fit_calibration
 from phytolab.evaluation.figures import FIGURES
 from phytolab.evaluation.scorecard import Scorecard
+from phytolab.output.wording import loggable
 
 Logged = Mapping[str, Metric | float]
 
@@ -65,7 +66,7 @@ def as_curves(scores: Mapping[str, Any]) -> dict[str, float]:
     """Validation scores as metrics.json has them, under their names in history.csv."""
     named = {name: value for name, value in scores.items() if "targets" not in scores or name == "score"}
     for target, own in scores.get("targets", {}).items():
-        named |= {f"{figure.key}_{target}": own[figure.key] for figure in FIGURES[own["kind"]][:2]}
+        named |= {f"{figure.key}_{loggable(target)}": own[figure.key] for figure in FIGURES[own["kind"]][:2]}
     return {f"val_{name}": np.nan if value is None else value for name, value in named.items()}
 
 
