@@ -173,11 +173,12 @@ def trained(phytolab, leaves, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trial_trained(phytolab, trial, tmp_path_factory):
+def trial_run(phytolab, trial, tmp_path_factory):
     """A finished run of the tiny network on all the targets of `trial`."""
-    folder = tmp_path_factory.mktemp("runs") / "trial_trained"
+    folder = tmp_path_factory.mktemp("runs") / "trial_run"
     longer = ("trainer.max_epochs=20", "optimizer.lr=0.02", "trainer.monitor=val_score")
-    phytolab("train", *TINY, *longer, *trial.keys(), f"output_dir={folder}")
+    shown = "data.display_names={powdery_mildew: <b>mildew}"
+    phytolab("train", *TINY, *longer, *trial.keys(), shown, f"output_dir={folder}")
     return Run(folder)
 
 

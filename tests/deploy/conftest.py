@@ -13,7 +13,6 @@ import pytest
 from playwright.sync_api import Browser, Page
 
 from phytolab.deploy.site import RUNTIME_VARIABLE
-from phytolab.runs import Run
 
 
 class Site(ThreadingHTTPServer):
@@ -116,15 +115,6 @@ def assert_reproduces(phytolab, tmp_path):
         pd.testing.assert_frame_equal(found, expected[list(found)], atol=1e-4, check_dtype=False)
 
     return check
-
-
-@pytest.fixture(scope="session")
-def trial_run(phytolab, tiny, trial, tmp_path_factory):
-    """With all four kinds of target."""
-    folder = tmp_path_factory.mktemp("runs") / "trial"
-    options = "trainer.max_epochs=8", "optimizer.lr=0.02", "data.display_names={powdery_mildew: <b>mildew}"
-    phytolab("train", *tiny, *options, *trial.keys(), f"output_dir={folder}")
-    return Run(folder)
 
 
 @pytest.fixture(scope="session")

@@ -125,6 +125,44 @@ def test_a_student_follows_its_teacher_against_the_labels(fitted, leaves, tmp_pa
     assert set(student.predictions["predicted"]) == {disease}
 
 
+def test_a_student_learns_each_kind_of_answer_and_alone_where_the_truth_is_unknown(
+    trial, trial_run, lessons, tmp_path
+):
+    run = Run(shutil.copytree(trial_run.folder, tmp_path / "run"))
+    run.update_status(kind="fit")
+    run.write_table("teacher", run.validation.iloc[:0])
+    [(parts, soft)], table = lessons(run, trial.root), run.split
+    rows = run.predictions.set_index("path").reindex(parts.photos.table["path"])
+    above = [rows["p_severity_low"] + rows["p_severity_high"], rows["p_severity_high"]]
+    others = rows[["predicted_percent", "p_mosaic", "p_powdery_mildew"]]
+    teacher, truth = (
+        np.column_stack([rows.filter(like="p_stress"), *above, others]),
+        trial.targets.truth(table),
+    )
+    assert (np.isnan(truth) & ~np.isnan(teacher)).any()
+    expected = pd.concat([pd.DataFrame(teacher), pd.DataFrame(truth)]).groupby(level=0).mean()
+    assert soft == pytest.approx(expected.to_numpy(), abs=1e-4, nan_ok=True)
+
+
+@pytest.mark.slow
+def test_students_learn_every_kind_though_a_site_has_a_class_of_its_own(
+    phytolab, tiny_fit, trial, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(distil, "RECIPE", (*distil.RECIPE, "trainer.max_epochs=20"))
+    table = trial.table.drop(columns=trial.table.filter(like="true_").columns)
+    table.loc[(table["farm"] == "hill") & (table["stress"] == "none") & (table.index < 60), "stress"] = (
+        "frost"
+    )
+    table.rename(columns={"farm": "fold"}).to_csv(labels := tmp_path / "farms.csv", index=False)
+    phytolab("fit", *tiny_fit, *trial.keys(), f"data.labels={labels}", f"output_dir={tmp_path / 'run'}")
+    phytolab("export", tmp_path / "run", "--out", tmp_path / "b", "--small")
+    phytolab("predict", tmp_path / "b", trial.root, "--out", tmp_path / "p.csv")
+    answers = pd.read_csv(tmp_path / "p.csv").sort_values("path", ignore_index=True)
+    amounts = pd.to_numeric(table["percent"])
+    assert ((answers["predicted_percent"] - amounts) ** 2).mean() < amounts.var() / 2
+    assert (answers["predicted_mosaic"].astype(str) == table["mosaic"]).mean() > 0.8
+
+
 def test_another_kind_of_run_is_refused(phytolab, trained, tmp_path):
     result = phytolab("export", trained.folder, "--out", tmp_path / "b", "--small", fails=True)
     assert "needs a run of `phytolab fit`" in result.output

@@ -1,9 +1,11 @@
 """Fusion for a label, a grade, an amount and tags at once."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from scipy.special import logit
 from sklearn.feature_selection import f_regression
@@ -17,6 +19,7 @@ from phytolab.fusion.head import FusedHead
 from phytolab.fusion.pipeline import build_pipeline, fit
 from phytolab.fusion.questions import Examples
 from phytolab.models.description import Fusion
+from phytolab.runs import Run
 
 AMOUNT = 5
 CLASSIFIERS = {
@@ -111,3 +114,24 @@ def test_what_no_training_photo_shows_is_never_answered(name, fusion_settings, e
     assert np.isfinite(logits).all() and set(logits[:, :3].argmax(axis=1)) == {1, 2}
     without = (~np.isnan(train.truth[:, 6])).sum()
     assert logits[:, 6] == pytest.approx(logit(1 / (without + 2))) and (logits[:, 4] < 0).all()
+
+
+@pytest.mark.slow
+def test_a_trained_run_is_fused_exported_and_evaluated_with_the_same_answers(
+    phytolab, trial, trial_run, tmp_path
+):
+    run, bundle = Run(tmp_path / "run"), tmp_path / "bundle"
+    phytolab("fuse", f"run={trial_run.folder}", "logger=csv", f"output_dir={run.folder}")
+    phytolab("export", run.folder, "--out", bundle, "--precision", "float")
+    phytolab(
+        "predict",
+        bundle,
+        *(trial.root / path for path in run.predictions["path"]),
+        "--out",
+        tmp_path / "p.csv",
+    )
+    phytolab("evaluate", bundle, trial.root, "--out", tmp_path / "scores")
+    answers = pd.read_csv(tmp_path / "p.csv").drop(columns="path")
+    pd.testing.assert_frame_equal(answers, run.predictions[list(answers)], atol=1e-2, check_dtype=False)
+    evaluated = json.loads((tmp_path / "scores" / "metrics.json").read_bytes())
+    assert evaluated["score"] == pytest.approx(run.metrics["score"], abs=1e-3) and evaluated["score"] > 0.7

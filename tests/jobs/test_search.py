@@ -172,3 +172,17 @@ def test_a_proposal_lies_in_its_interval(low, width, whole, seed):
     value = json.loads(propose(space, Trials(space={}, config={}), startup=1, seed=seed)["x"])
     assert low <= value <= high
     assert isinstance(value, int) == whole
+
+
+@pytest.mark.slow
+def test_other_targets_are_ranked_and_pruned_by_their_validation_score(phytolab, tiny, trial, tmp_path):
+    search = "search=optuna", "search.trials=4", "search.startup=1", "search.prune=1", "trainer.max_epochs=6"
+    phytolab("train", *tiny, *trial.keys("grade", "amount"), *search, RATES, f"output_dir={tmp_path}")
+    assert {trial["state"] for trial in trials(tmp_path)} == {"done", "pruned"}
+    for each in trials(tmp_path):
+        [run] = runs_of(tmp_path, each)
+        assert each["halfway"] == pytest.approx(run.history["val_score"][:3].max())
+        if each["state"] == "done":
+            assert each["scores"][0]["score"] == run.metrics["validation"]["score"]
+        else:
+            assert len(run.history) == 3

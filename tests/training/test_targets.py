@@ -37,8 +37,8 @@ def known(table, name):
     return rows[f"true_{name}"], rows[f"predicted_{name}"]
 
 
-def test_one_network_learns_every_kind_and_keeps_the_epoch_with_the_best_score(trial_trained):
-    run, targets = trial_trained, trial_trained.metrics["targets"]
+def test_one_network_learns_every_kind_and_keeps_the_epoch_with_the_best_score(trial_run):
+    run, targets = trial_run, trial_run.metrics["targets"]
     assert targets["stress"]["accuracy"] > 0.6 and targets["severity"]["kappa"] > 0.5
     truth, predicted = known(run.predictions, "percent")
     assert r2_score(truth.astype(float), predicted) > 0.4 and targets["tags"]["macro_f1"] > 0.75
