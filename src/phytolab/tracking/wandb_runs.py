@@ -74,7 +74,7 @@ def _log_results(session: Any, run: Run) -> None:
     import wandb
 
     metrics = run.metrics
-    session.log({key: wandb.Table(*table) for key, table in result_tables(run).items()})
+    session.log({key: wandb.Table([*columns], rows) for key, (columns, rows) in result_tables(run).items()})
     session.summary.update(final_scores(metrics) | {"protocol": metrics["protocol"]})
     if metrics["optimistic"]:  # a tag is seen beside the run's name, where a summary's key is not
         session.tags = (*session.tags, "optimistic")
