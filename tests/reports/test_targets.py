@@ -22,6 +22,7 @@ from phytolab.runs import Run, target_facts
 from phytolab.tracking.dashboard import workspace
 from phytolab.tracking.scores import final_scores
 from phytolab.tracking.tables import result_tables
+from phytolab.training.curves import as_curves
 
 
 @pytest.fixture
@@ -87,6 +88,17 @@ def test_the_report_has_a_section_for_each_target(forge_targets, open_page, blan
     )
     assert page.locator("#changes tbody td").count() == 8
     assert "severity was learned as a choice of yes or no at each step" in page.inner_text("#methods")
+
+
+def test_a_trained_run_has_a_map_beside_each_mistake(trial_trained):
+    text = trial_trained.report.read_text(encoding="utf-8")
+
+    assert (
+        text.count('alt="class activation map"')
+        == text.count("<figcaption><b>") - text.count('class="chart"')
+        > 0
+    )
+    assert 'alt="Score"' in text
 
 
 def test_a_final_model_with_a_target_that_nothing_scores_says_so(forge_targets, all_kinds, blank_charts):
@@ -173,11 +185,13 @@ def test_the_area_under_a_tags_curve_is_its_average_precision(all_kinds, answere
 
 def test_the_workspace_shows_only_what_the_loggers_get(forge_targets):
     run = forge_targets()
+    run.write_table("history", pd.DataFrame(as_curves(run.metrics["validation"]), index=[0]))
     scores, tables = final_scores(run.metrics), result_tables(run)
 
-    configurations, classes, amounts = (each.panels for each in workspace([run], "lab", "p").sections)
+    configurations, curves, classes, amounts = (each.panels for each in workspace([run], "lab", "p").sections)
 
     assert scores["held_out/severity/kappa"] == run.metrics["targets"]["severity"]["kappa"]
+    assert [curve.title for curve in curves][::2] == ["val_score", "val_kappa_severity", "val_macro_f1_tags"]
     assert configurations[0].chart_fields["y"] == "val_score"
     assert {column.metric.name for column in configurations[1].columns} <= set(scores)
     assert {panel.table_name for panel in classes} | {amounts[0].query["summaryTable"]["tableKey"]} == set(

@@ -108,4 +108,4 @@ def run_figures(targets: Targets) -> Placed:
         return {(figure.key,): figure for figure in (ACCURACY, *FIGURES["label"])}
     if len(targets.each) == 1:
         return leading_figures(targets, each=5)
-    return {("score",): MEAN_SCORE} | leading_figures(targets, each=2)
+    return {("score",): MEAN_SCORE} | leading_figures(targets, each=2 if len(targets.each) <= 3 else 1)

@@ -12,6 +12,7 @@ import wandb_workspaces.workspaces as workspaces
 from phytolab.config.schema import LoggerSettings, check
 from phytolab.data.cache import digest
 from phytolab.errors import UserError
+from phytolab.evaluation.figures import leading_figures
 from phytolab.evaluation.headline import measures_of
 from phytolab.output import files, terminal
 from phytolab.reports.summary import FIGURES, place_for_summary, summarise
@@ -58,13 +59,14 @@ def workspace(runs: Sequence[Run], entity: str, project: str) -> workspaces.Work
     sorts = {(holds_out(metrics := run.metrics), targets_of(metrics)): run for run in runs}
     tables = dict.fromkeys(key for run in sorts.values() for key in result_tables(run))
     measures = dict.fromkeys(measures_of(targets)[0] for _, targets in sorts)
+    own_curves = (f"val_{key}_{name}" for _, targets in sorts for _, name, key in leading_figures(targets))
     sections: dict[str, list[Any]] = {
         "Configurations": [
             *map(_against_latency, measures),
             *(_parallel_coordinates(list(swept), measure) for measure in measures),
             _table(RANKING),
         ],
-        "Curves": [_curve(name) for name in CURVES if name in logged],
+        "Curves": [_curve(name) for name in dict.fromkeys([*CURVES, *own_curves]) if name in logged],
         "Classes": [_table(key) for key in tables if not key.endswith(AMOUNTS)],
         "Amounts": [_against_truth(key) for key in tables if key.endswith(AMOUNTS)],
     }

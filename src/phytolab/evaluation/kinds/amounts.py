@@ -32,9 +32,6 @@ class AmountPredictions(TargetPredictions):
     def certainty_text(self, photo: int) -> str:
         return f" ({amount(self.low[photo])} to {amount(self.high[photo])})"
 
-    def pull(self, photo: int) -> np.ndarray:
-        return np.sign(self.predicted[[photo]] - self.truth[photo])
-
     def _tally(self) -> Arrays:
         # Around a middle value, or the squares of large amounts would drown their spread.
         middle = np.median(self.truth) if len(self.truth) else 0

@@ -75,9 +75,12 @@ class TargetPredictions(ABC):
         """What follows the answer."""
         return ""
 
-    @abstractmethod
     def pull(self, photo: int) -> np.ndarray:
-        """Weights on the target's outputs, whose sum rises with the evidence for this wrong answer."""
+        """Weights on the target's outputs, for a map of the evidence behind a wrong answer.
+
+        None is of evidence for less disease, which would light up the background of any photo.
+        """
+        return np.ones(self.target.width)
 
     def column(self, name: str, dtype: type = float) -> np.ndarray:
         return np.asarray(self._table[name], dtype)[self.rows]

@@ -142,7 +142,7 @@ class GradePredictions(LabelPredictions):
         self.error = self.steps + self.confidence / 2
 
     def pull(self, photo: int) -> np.ndarray:
-        return np.full(self.target.width, np.sign(self.predicted[photo] - self.labels[photo]))
+        return np.ones(self.target.width)
 
     def _tally(self) -> Arrays:
         steps = self.steps

@@ -29,7 +29,7 @@ class TagPredictions(ClassPredictions):
         return self._listed(self.called[photo])
 
     def pull(self, photo: int) -> np.ndarray:
-        return self.called[photo].astype(float) - self.truth[photo]
+        return self.called[photo] != self.truth[photo]
 
     def _listed(self, present: np.ndarray) -> str:
         return " and ".join(np.array(self.class_names, object)[present]) or self.target.shown(NO_TAG)
