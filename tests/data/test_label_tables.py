@@ -158,6 +158,11 @@ def test_a_split_is_known_by_its_header_or_its_values(read, header, values, part
     assert [entry.split for entry in listing.entries] == parts.split()
 
 
+def test_folds_may_have_names(read):
+    listing = read("path,label,fold\nTrain_0,a,north\nTrain_1,b,river\nTrain_2,a,7\n")
+    assert [entry.fold for entry in listing.entries] == ["north", "river", "7"]
+
+
 def test_a_split_goes_before_folds_unless_the_folds_are_named(read):
     content = "path,label,fold,split\nTrain_0,a,0,train\nTrain_1,b,1,test\n"
     assert [(e.fold, e.split) for e in read(content).entries] == [(None, "train"), (None, "test")]
@@ -202,6 +207,8 @@ def test_accents_match_however_they_are_composed(read):
         ("id,a,b\n" + "Train_0,1,0\n" * 9 + "Train_1,0,?\n", "line 11: '\\?' under 'b' is not 0 or 1"),
         ("path,label\nTrain_0,a\nTrain_0.jpg,b\n", "lines 2 and 3 give .* the labels 'a' and 'b'"),
         ("path,label,fold\nTrain_0,a,0\nTrain_1,b,\n", "line 3: the fold is ''"),
+        ("path,label,fold\nTrain_0,a,0\nTrain_1,b,one\n", "line 3: the fold is 'one'"),
+        ("path,label,fold\nTrain_0,a,north\nTrain_1,b,\n", "line 3: the fold is ''"),
         (
             "path,label,split\nTrain_0,a,train\nTrain_1,b,test\nTrain_2,b,tset\n",
             "line 4: the split is 'tset'",

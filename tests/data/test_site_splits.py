@@ -64,6 +64,11 @@ def test_validation_takes_groups_and_never_a_whole_site(sizes, seed, grouped_by_
     assert (result.groupby("related")["role"].nunique() == 1).all()
 
 
+def test_two_spellings_of_a_farm_are_held_out_together():
+    result = split(farms(["North", "north", "west"]), PLAN)
+    assert list(result["site"][result["role"] == "test"]) == ["North"] * 48
+
+
 def test_a_copy_on_another_site_leaves_training():
     table = farms(["east", "west"])
     table.loc[table["path"].isin(["east/0_0.jpg", "west/4_1.jpg"]), ["copies", "related"]] = -1, "copied"

@@ -51,6 +51,15 @@ def test_each_site_the_worst_the_gap_and_a_class_that_no_other_site_has():
     ]
 
 
+def test_a_worst_site_of_one_photo_does_not_hide_the_worst_of_the_larger_ones():
+    table = answered(photos("x" + "y" * 6 + "z" * 6, label="a" + "ab" * 6), "b" + "ababaa" + "ababab")
+    [shown] = BySite(LABEL, scored(LABEL, table)).tables
+    assert shown.outcome.replace("\N{NO-BREAK SPACE}", " ") == (
+        "The worst site is 'x': accuracy 0.0 % on 1 photo. "
+        "The worst with at least 5 groups is 'y': accuracy 83.3 % on 6 photos."
+    )
+
+
 def test_the_gaps_interval_is_paired_and_only_over_the_photos_that_both_held_out():
     random = np.random.default_rng(0)
     table = photos("xy" * 500, label=random.choice(list("ab"), 1000))

@@ -78,6 +78,7 @@ def test_the_terminal_gives_the_findings(planted):
     output = planted[2]
     assert "Serious: 1 of 13 validation and test photos have a copy" in output
     assert "Serious: The capture day alone predicts 61 of 62 labels" in output
+    assert f"phytolab fit protocol=sites 'data.root={planted[0]}' data.columns.site=photo.day" in output
     assert "in the pixels of the photos, at the bottom right" in output
 
 

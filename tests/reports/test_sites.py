@@ -60,7 +60,7 @@ def test_the_grouped_folds_and_the_final_model_are_those_of_a_grouped_fit(
 ):
     phytolab("fit", *tiny_fit, *farms[1], f"output_dir={tmp_path}")
     run, usual = by_farm[0], Run(tmp_path)
-    grouped = pd.read_csv(run.folder / "grouped.csv").drop(columns="site")
+    grouped = pd.read_csv(run.folder / "grouped.csv", dtype={"group": str}).drop(columns="site")
     pd.testing.assert_frame_equal(grouped, usual.predictions, check_dtype=False)
     pd.testing.assert_frame_equal(run.known_answers, usual.known_answers)
 
@@ -82,12 +82,14 @@ def test_a_sweep_pools_its_sites_and_finds_the_grouped_runs_of_the_same_settings
     output = phytolab(*train, "protocol=sites", f"fold={','.join(NAMES)}").output
     assert "Each of 3 sites was held out in turn" in output
     runs = {run.predictions["site"][0]: run for run in find_runs([tmp_path / "sweep"])}
+    assert list(pd.read_csv(tmp_path / "sweep" / "summary-runs.csv")["site"]) == [*NAMES[:2], "'=hill"]
     assert [runs[name].metrics["fold"] for name in NAMES] == [0, 1, 2]
-    assert "on the same" not in phytolab(*train, "fold=0", "optimizer.lr=0.001").output
+    assert "on the same" not in phytolab(*train, "fold=0", "optimizer.lr=0.003").output
     assert "on the same 60 photos" in phytolab(*train, "split.folds=2", "fold=0,1").output
     assert "on the same 60 photos" in (tmp_path / "sweep" / "summary.html").read_text(encoding="utf-8")
 
     fused = phytolab("fuse", f"run={runs['=hill'].folder}", "logger=csv", f"output_dir={tmp_path / 'fused'}")
+    assert "Of 3 sites, '=hill' was held out" in fused.output
     assert "missed 12 of 12" in fused.output
 
 
@@ -104,6 +106,7 @@ def test_every_kind_of_target_is_scored_by_farm(phytolab, tiny_fit, trial, tmp_p
     assert scores["percent"]["by_site"]["river"]["mean_error"] == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_the_command_that_the_audit_offers_runs_though_each_day_has_one_class(
     phytolab, tiny_fit, leaves, tmp_path
 ):

@@ -82,7 +82,7 @@ def write_scores(
     if held_out is not None:
         scores = dict(Scorecard.from_table(predictions := record("predictions", held_out), targets).metrics)
         if "site" in predictions:
-            splits = {turn.plan.fold: turn.table for turn in parts.turns}
+            splits = {turn.plan.fold: turn.record for turn in parts.turns}
             usual = None if grouped is None else record("grouped", grouped.sort_values("path", kind="stable"))
             scores["sites"] = score_sites(targets, predictions, splits, usual)
     facts = {

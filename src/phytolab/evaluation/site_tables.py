@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from phytolab.data.target import Target, Targets
 from phytolab.evaluation.figures import FIGURES, Figure
-from phytolab.evaluation.sites import LOWER_IS_BETTER
+from phytolab.evaluation.sites import worst_first
 from phytolab.output import terminal
 from phytolab.output.wording import counted, percent, points
 from phytolab.runs import targets_of
@@ -41,13 +41,8 @@ class SiteTable:
     @property
     def rows(self) -> list[list[str]]:
         """The worst first."""
-        sites, key = self.scores["by_site"], self.figures[0].key
-        sign = -1 if key in LOWER_IS_BETTER else 1
-
-        def rank(name: str) -> tuple[bool, float, int]:
-            return sites[name][key] is None, sign * (sites[name][key] or 0), -sites[name]["photos"]
-
-        return [self._row(name, sites[name], sites[name].get("grouped")) for name in sorted(sites, key=rank)]
+        sites = self.scores["by_site"]
+        return [self._row(name, sites[name], sites[name].get("grouped")) for name in self._worst_first]
 
     @property
     def total(self) -> list[str]:
@@ -68,6 +63,10 @@ class SiteTable:
         ]
 
     @property
+    def _worst_first(self) -> list[str]:
+        return worst_first(self.scores["by_site"], self.figures[0].key)
+
+    @property
     def _has_grouped(self) -> bool:
         return any("grouped" in site for site in self.scores["by_site"].values())
 
@@ -84,13 +83,18 @@ class SiteTable:
         ]
 
     def _worst(self) -> Iterator[str]:
-        if self.several and (name := self.scores["worst"]):
-            site, figure = self.scores["by_site"][name], self.figures[0]
-            few = f", in only {counted(site['groups'], 'group')}" * (site["groups"] < FEW_GROUPS)
-            yield (
-                f"The worst site is {name!r}: {figure.in_sentence} {figure.text(site[figure.key])} "
-                f"on {counted(site['photos'], 'photo')}{few}."
-            )
+        """A site of a plant or two is often the worst by luck, so the worst of the others is named too."""
+        sites, figure = self.scores["by_site"], self.figures[0]
+
+        def scored(name: str) -> str:
+            value, photos = figure.text(sites[name][figure.key]), counted(sites[name]["photos"], "photo")
+            return f"{name!r}: {figure.in_sentence} {value} on {photos}."
+
+        if self.several and (worst := self.scores["worst"]):
+            yield f"The worst site is {scored(worst)}"
+            large = next((name for name in self._worst_first if sites[name]["groups"] >= FEW_GROUPS), worst)
+            if large != worst:
+                yield f"The worst with at least {FEW_GROUPS} groups is {scored(large)}"
 
     def _gaps(self) -> Iterator[str]:
         """By the figure that compares sites, and by the target's leading one if that is another."""
@@ -133,8 +137,10 @@ class BySite:
     def how(self) -> str:
         """Which sites were held out, and how."""
         count, folds = len(self.names), self.scores["folds"]
-        if count == 1:
-            return f"The site {self.names[0]!r} was held out."
+        if count < (total := self.scores["count"]):
+            return (
+                f"Of {total} sites, {f'{self.names[0]!r} was' if count == 1 else f'{count} were'} held out."
+            )
         if folds == count:
             return f"Each of {count} sites was held out in turn."
         return f"{count} sites were dealt whole into {folds} folds, each of which was held out in turn."

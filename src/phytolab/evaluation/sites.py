@@ -23,12 +23,17 @@ def score_sites(
     splits: Mapping[Any, pd.DataFrame],
     grouped: pd.DataFrame | None = None,
 ) -> dict[str, Any]:
-    """`held_out` are predictions with a `site`, and `splits` has each of their folds' roles.
+    """`held_out` are predictions with a `site`, and `splits` has the split.csv of each of their folds.
 
     `grouped` are the same method's predictions under grouped folds, for any of the photos.
     """
-    photos = len(next(iter(splits.values())))
-    facts = {"folds": len(splits), "training_share": _training_share(held_out, photos)}
+    sites = next(iter(splits.values()))["site"]
+    photos = len(sites)
+    facts = {
+        "count": sites.nunique(),
+        "folds": len(splits),
+        "training_share": _training_share(held_out, photos),
+    }
     both = None
     if grouped is not None and (common := held_out["path"].isin(grouped["path"])).any():
         facts["grouped_folds"] = grouped["fold"].nunique()
@@ -36,6 +41,13 @@ def score_sites(
         both = held_out[common], held_out[["path"]].merge(grouped)
     each = {target.name: _of_target(target, held_out, splits, both) for target in targets}
     return facts | (each[""] if targets.is_one_label else {"targets": each})
+
+
+def worst_first(sites: Mapping[str, Mapping[str, Any]], key: str) -> list[str]:
+    """Of two that tie, the larger is first. A site without a score is last."""
+    sign = -1 if key in LOWER_IS_BETTER else 1
+    ranks = {name: (own[key] is None, sign * (own[key] or 0), -own["photos"]) for name, own in sites.items()}
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def _of_target(
@@ -55,13 +67,12 @@ def _of_target(
         by_site[name] = {"fold": fold, **_figures(scored, keys), "unseen": _unseen(scored, learned[fold])}
         if both and len(both[1]) == len(held_out):
             by_site[name]["grouped"] = _scored(both[1][own], target).scores[keys[0]]
-    sign = -1 if keys[0] in LOWER_IS_BETTER else 1
-    known = {name: sign * site[keys[0]] for name, site in by_site.items() if site[keys[0]] is not None}
+    worst = worst_first(by_site, keys[0])[0]
     return {
         "figures": keys,
         "by_site": by_site,
         "pooled": _figures(pooled, keys),
-        "worst": min(known, key=lambda name: (known[name], -by_site[name]["photos"]), default=None),
+        "worst": None if by_site[worst][keys[0]] is None else worst,
         "gap": _gap(*both, target, keys) if both else None,
     }
 

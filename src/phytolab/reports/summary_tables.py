@@ -87,6 +87,11 @@ def _run_row(ranking: Ranking, configuration: Configuration, result: Result) -> 
         "configuration": configuration.name,
         "state": "done",
         "fold": result.metrics["fold"],
+        **(
+            {"site": result.held_out_name}
+            if "sites" in result.metrics and "fit" not in result.metrics
+            else {}
+        ),
         "seed": result.seed,
         **{name: result.figure(*path) for name, path in _validation_scores(result.targets).items()},
         **{name: result.figure(*path) for name, path in _scores(result.targets).items()},
