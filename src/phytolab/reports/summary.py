@@ -58,7 +58,7 @@ class Summary:
     def sites(self) -> list[BySite | None]:
         """For each ranking that holds out sites, its pick's scores on them."""
         every = [entry.configuration for ranking in self.rankings for entry in ranking.entries]
-        return [each.pick and pooled_sites(each.pick.configuration, every) for each in self.rankings]
+        return [pooled_sites(each.pick.configuration, every) if each.pick else None for each in self.rankings]
 
     @property
     def winner(self) -> Run | None:
