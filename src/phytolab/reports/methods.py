@@ -62,7 +62,7 @@ KINDS = {
         "answered with the median grade and scored by quadratic weighted kappa"
     ),
     "amount": (
-        "was learned by least squares, given 90 % intervals by split conformal prediction and scored by "
+        "was learned by regression, given 90 % intervals by split conformal prediction and scored by "
         "Lin's concordance"
     ),
     "tags": (
