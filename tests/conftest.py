@@ -44,6 +44,9 @@ TINY_FIT = (
     "model.members.maps.depths=[4]",
     "blend.patch_head.width=16",
     "blend.patch_head.batch_size=8",
+    "blend.tuned_head.network.stages=[[1,8,1,2],[2,8,1,2]]",
+    "blend.tuned_head.network.frozen_stages=1",
+    "blend.tuned_head.batch_size=4",
     "data.size=[32,48]",
     "logger=csv",
 )

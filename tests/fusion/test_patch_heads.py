@@ -7,6 +7,7 @@ import torch
 from phytolab.data.target import Targets
 from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.blend.frozen import PATCH_SCALE
+from phytolab.fusion.blend.heads import Lesson
 from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.chunks import Chunks
 from phytolab.fusion.settings import PatchHeadSettings
@@ -16,7 +17,9 @@ from phytolab.models.objectives import Objective
 def train(trainer, labels, seed):
     truth = np.eye(2, dtype=np.float32)[labels]
     objective = Objective(Targets.one_label("ab"), truth)
-    return trainer.train(np.arange(len(labels)), truth, np.ones(len(labels)), objective, seed)
+    return trainer.train(
+        Lesson(np.arange(len(labels)), truth, np.ones(len(labels)), objective), np.random.default_rng(seed)
+    )
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -35,7 +38,7 @@ def test_a_head_finds_a_mark_on_one_patch_in_fifty_and_reads_patches_as_the_netw
     assert np.array_equal(patches[np.array([399, 0, 130, 129])], codes[[399, 0, 130, 129]])
 
     settings = PatchHeadSettings(width=16, batch_size=16, lr=0.03, weight_decay=0, dropout=0.1, smoothing=0)
-    trainer = PatchTrainer(patches, settings, 80, Compute("cpu", dtype))
+    trainer = PatchTrainer(patches, patches, settings, 80, Compute("cpu", dtype))
     head = train(trainer, labels[:300], seed=0)
     logits = head(torch.tensor(codes[300:] / PATCH_SCALE, dtype=torch.float32)).numpy()
     assert np.mean(logits.argmax(axis=1) == labels[300:]) > 0.95
@@ -47,7 +50,8 @@ def test_ctrl_c_does_not_wait_for_the_heads_that_are_training(tmp_path, monkeypa
     np.save(tmp_path / "patches", np.zeros((4, 2, 2), np.int8))
     settings = PatchHeadSettings(width=2, batch_size=2, lr=0.01, weight_decay=0, dropout=0, smoothing=0)
     compute, begun, finished = Compute("cpu", torch.float32), threading.Event(), []
-    trainer = PatchTrainer(Chunks((tmp_path,)).rows_of("patches"), settings, 5000, compute)
+    patches = Chunks((tmp_path,)).rows_of("patches")
+    trainer = PatchTrainer(patches, patches, settings, 5000, compute)
 
     def work(seed):
         if seed == 0:

@@ -213,6 +213,13 @@ FIT = (
     Key("blend.patch_head.weight_decay", FUSION, "As AdamW defines it"),
     Key("blend.patch_head.dropout", FUSION, "Before the last layer"),
     Key("blend.patch_head.smoothing", FUSION, "The share of each label that is spread over all classes"),
+    Key("blend.tuned_head.network", FUSION, "A MobileNetV2, by the keys of `model`"),
+    Key("blend.tuned_head.augment", FUSION, "How its views are drawn, by the keys of `augment`"),
+    Key("blend.tuned_head.batch_size", FUSION, "In photos"),
+    Key("blend.tuned_head.lr", FUSION, "The peak of AdamW's one cycle"),
+    Key("blend.tuned_head.head_rate", FUSION, "As `trainer.head_rate`"),
+    Key("blend.tuned_head.weight_decay", FUSION, "As AdamW defines it"),
+    Key("blend.tuned_head.smoothing", FUSION, "As `trainer.label_smoothing`"),
 )
 
 SEARCH = (

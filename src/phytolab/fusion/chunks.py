@@ -30,6 +30,7 @@ class Extractor:
     describe: Callable[[np.ndarray], Arrays]  # each with a row for each photo
     batch: int = 64
     map: Callable[[Any, Iterable[Any]], Iterator[Arrays]] = map
+    alter: Callable[[np.ndarray, pd.DataFrame], np.ndarray] = changed
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ class RowsOnDisk:
     def __len__(self) -> int:
         return self._starts[-1]
 
+    @property
+    def key(self) -> list[str]:
+        """The cache names each folder by all that its arrays depend on."""
+        return [file.parent.name for file in self._files]
+
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         taken = np.empty((len(rows), *self._shape), self._dtype)
         for row, place in zip(rows, taken, strict=True):
@@ -76,7 +82,7 @@ def extracted(pixels: PixelCache, variants: pd.DataFrame, extractor: Extractor) 
     """Beside the extractor's arrays, `SECONDS` holds the time that each chunk took, now or earlier."""
 
     def describe(rows: pd.DataFrame) -> Arrays:
-        arrays = extractor.describe(changed(pixels.take(rows["row"].to_numpy()), rows))
+        arrays = extractor.describe(extractor.alter(pixels.take(rows["row"].to_numpy()), rows))
         bar.advance(task, len(rows))
         return arrays
 

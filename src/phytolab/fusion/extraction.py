@@ -47,9 +47,9 @@ def extract(photos: PhotoSet, variants: pd.DataFrame, backbone: Model, features:
 
 
 def backbone_identity(model: Model) -> list[str]:
-    """What the embeddings depend on. That leaves out the last layer, which is random in a frozen network."""
+    """What the embeddings depend on. That leaves out the last layers, which are yet to learn."""
     weights = hashlib.sha256()
     for name, tensor in model.network.state_dict().items():
-        if not name.startswith("head."):
+        if not name.startswith(("head.", "tuned_heads.", "shares")):
             weights.update(tensor.cpu().numpy().tobytes())
-    return [model.architecture.model_dump_json(exclude={"patch_heads"}), weights.hexdigest()]
+    return [model.architecture.model_dump_json(exclude={"blend"}), weights.hexdigest()]

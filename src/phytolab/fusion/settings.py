@@ -12,7 +12,9 @@ from pydantic import (
     model_validator,
 )
 
+from phytolab.data.transforms import Augmentation
 from phytolab.fusion.handcrafted import in_column_order
+from phytolab.models.architecture import Member
 from phytolab.records import Record
 
 T = TypeVar("T")
@@ -96,18 +98,28 @@ class LibraryClassifier(Record):
     name: Literal["random_forest", "decision_tree", "xgboost", "dense"]
 
 
-class PatchHeadSettings(Record):
-    width: PositiveInt
+class HeadSettings(Record):
     batch_size: Annotated[int, Field(ge=2)]
     lr: PositiveFloat
     weight_decay: Annotated[float, Field(ge=0)]
-    dropout: Annotated[float, Field(ge=0, lt=1)]
     smoothing: Annotated[float, Field(ge=0, lt=1)]
+
+
+class PatchHeadSettings(HeadSettings):
+    width: PositiveInt
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+
+
+class TunedHeadSettings(HeadSettings):
+    network: Member
+    head_rate: PositiveFloat
+    augment: Augmentation
 
 
 class BlendSettings(Record):
     class_balance: Annotated[float, Field(ge=0, le=1)]
     patch_head: PatchHeadSettings
+    tuned_head: TunedHeadSettings
 
 
 class FusionSettings(Record):

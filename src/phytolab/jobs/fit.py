@@ -16,7 +16,7 @@ from phytolab.errors import UserError
 from phytolab.fusion.blend import budget
 from phytolab.fusion.blend.compute import Compute
 from phytolab.jobs.work import Work, source_of, with_notes
-from phytolab.models.architecture import PatchHeads
+from phytolab.models.architecture import BlendParts
 from phytolab.output.terminal import warn
 from phytolab.runs import Run
 from phytolab.training import hardware
@@ -36,8 +36,10 @@ def prepare_fit(config: dict[str, Any], _: object) -> Work:
     settings = check(FitSettings, with_value(config, "data.size", budget.USUAL_SIDE) if automatic else config)
     if settings.protocol == "paper":
         raise UserError("The `paper` protocol has no validation part to blend on. Use grouped or random.")
-    heads = PatchHeads(count=0, width=settings.blend.patch_head.width)
-    architecture = settings.model.model_copy(update={"patch_heads": heads})
+    added = BlendParts(
+        heads=0, patch_width=settings.blend.patch_head.width, tuned=settings.blend.tuned_head.network
+    )
+    architecture = settings.model.model_copy(update={"blend": added})
     device = hardware.present()[0]
     compute = Compute(device, torch.bfloat16 if hardware.has_bf16(device) else torch.float32)
 

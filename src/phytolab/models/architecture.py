@@ -39,9 +39,18 @@ class Member(Record):
         return self
 
 
-class PatchHeads(Record):
-    count: NonNegativeInt
-    width: PositiveInt
+class BlendParts(Record):
+    """What `fit` adds to its frozen backbones."""
+
+    heads: NonNegativeInt  # of each kind
+    patch_width: PositiveInt
+    tuned: Member
+
+    @model_validator(mode="after")
+    def _has_a_stem(self) -> Self:
+        if self.tuned.family != "mobilenet" or self.tuned.frozen_stages > len(self.tuned.stages or ()):
+            raise ValueError("the tuned network is a MobileNetV2 with at least as many stages as are frozen")
+        return self
 
 
 class Architecture(Member):
@@ -51,7 +60,7 @@ class Architecture(Member):
     dropout: float = Field(0, ge=0, lt=1)
     views: Literal[1, 2, 4] = 1
     members: dict[str, Member] = Field(default_factory=dict)
-    patch_heads: PatchHeads | None = None  # of the blend that `fit` makes
+    blend: BlendParts | None = None
     factory: Factory | None = Field(None, exclude=True)  # of a `custom` network that is yet to be trained
 
     @model_validator(mode="after")

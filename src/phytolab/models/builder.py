@@ -43,9 +43,10 @@ def build(architecture: Architecture, classes: int, size: Size) -> Network:
             for model, member in zip(models, members, strict=True)
         ]
         backbone = Ensemble(backbones, size) if architecture.members else backbones[0]
-        if heads := architecture.patch_heads:
-            blend = Blend(backbone, classes, size, mean, std)
-            blend.add_patch_heads(heads.count, heads.width)
+        if parts := architecture.blend:
+            tuned = _mobilenet(parts.tuned, architecture.pretrained, size)
+            blend = Blend(backbone, tuned, parts.tuned.frozen_stages, classes, size, mean, std)
+            blend.set_heads(parts.heads, parts.patch_width)
             return blend
         return Network(backbone, classes, size, mean, std, architecture.dropout, architecture.views)
     except (RuntimeError, AssertionError) as error:

@@ -335,7 +335,8 @@ def _blend(blends: Sequence[Config]) -> str:
         f"The backbones stayed frozen, and also saw {value('changed')} changed copies of the photos "
         f"({_listed(CHANGES, 'or')}). A ridge regression on their pooled features, with its penalty chosen "
         f"by leaving out one group at a time, was blended with small heads trained for {value('steps')} "
-        "steps on the transformer's patch tokens. Each fold's blend weights, calibration and thresholds were "
+        "steps on the transformer's patch tokens, and with a pruned MobileNetV2 whose last stage was "
+        "fine-tuned for as many. Each fold's blend weights, calibration and thresholds were "
         "fitted by cross-validation within its own training photos. The final model was made from all photos."
     )
 

@@ -11,9 +11,7 @@ from scipy.optimize import minimize
 from phytolab.data.splitting.folds import Cut, Fold, Mask
 from phytolab.data.target import Target, Targets
 from phytolab.evaluation.answers import Answers, calibrated, tabulated
-from phytolab.fusion.blend.members import Members, Pooled, TrainedHead
-from phytolab.fusion.blend.patch_heads import PatchTrainer
-from phytolab.models.architecture import PatchHeads
+from phytolab.fusion.blend.members import Course, Members, Pooled, TrainedHead
 from phytolab.models.blend import Blend
 from phytolab.models.checkpoint import Model
 from phytolab.output.terminal import track
@@ -31,24 +29,26 @@ class Blended:
 
 
 def head_lessons(folds: Sequence[Fold]) -> list[Mask]:
-    """The photos that each patch head learns from. Every photo teaches some of them."""
+    """The photos that each head of a kind learns from. Every photo teaches some of them."""
     lessons = list({cut.training.tobytes(): cut.training for fold in folds for cut in fold.inner}.values())
     untaught = ~np.any(lessons, axis=0)
     return lessons + [np.ones_like(untaught)] * (len(lessons) // 5 * int(untaught.any()))
 
 
-def blend(model: Model, members: Members, trainer: PatchTrainer, folds: Sequence[Fold], seed: int) -> Blended:
+def blend(
+    model: Model, members: Members, courses: Sequence[Course], folds: Sequence[Fold], seed: int
+) -> Blended:
     lessons = head_lessons(folds)
     seeds = np.random.SeedSequence(seed).generate_state(len(lessons)).tolist()
-    trained = trainer.compute.map(lambda pair: members.head(trainer, *pair), zip(lessons, seeds, strict=True))
-    heads = list(track(trained, "Training the patch heads", len(lessons)))
-    head_of = {lesson.tobytes(): head for lesson, head in zip(lessons, heads, strict=True)}
+    kinds = [_trained(members, course, lessons, seeds) for course in courses]
+    place_of = {lesson.tobytes(): place for place, lesson in enumerate(lessons)}
     pooled_of: dict[bytes, Pooled] = {}
 
     def answers(cut: Cut, among: Iterable[Cut]) -> Answers:
         if (key := cut.training.tobytes()) not in pooled_of:
             pooled_of[key] = members.pooled(cut.training)
-        return members.answers(cut, pooled_of[key], [head_of[each.training.tobytes()] for each in among])
+        places = [place_of[each.training.tobytes()] for each in among]
+        return members.answers(cut, pooled_of[key], [[heads[place] for place in places] for heads in kinds])
 
     inner, outer, validation, held_out = [], [], [], []
     for fold in track(folds, "Blending each fold"):
@@ -63,11 +63,17 @@ def blend(model: Model, members: Members, trainer: PatchTrainer, folds: Sequence
     # A given test part stays out of the final model's choices too.
     evidence = Answers.joined(outer if len(folds) > 1 else inner)
     shares, pooled = fit_shares(evidence, members.targets), members.pooled(np.ones_like(folds[0].training))
-    final = _assembled(model, pooled, heads, trainer.settings.width, shares)
+    final = _assembled(model, pooled, kinds, shares)
     final = replace(
         final, description=calibrated(model.description, pooled.distance, mixed(evidence, shares))
     )
     return Blended(final, shares, pd.concat(validation), pd.concat(held_out), Answers.joined(outer))
+
+
+def _trained(members: Members, course: Course, lessons: list[Mask], seeds: list[int]) -> list[TrainedHead]:
+    trainer = course.trainer
+    heads = trainer.compute.map(lambda pair: members.head(course, *pair), zip(lessons, seeds, strict=True))
+    return list(track(heads, f"Training the {trainer.name.replace('_', ' ')}", len(lessons)))
 
 
 def fit_shares(answers: Answers, targets: Targets) -> np.ndarray:
@@ -104,13 +110,15 @@ def mixed(answers: Answers, shares: np.ndarray) -> Answers:
 
 
 def _assembled(
-    model: Model, pooled: Pooled, heads: Sequence[TrainedHead], width: int, shares: np.ndarray
+    model: Model, pooled: Pooled, kinds: Sequence[Sequence[TrainedHead]], shares: np.ndarray
 ) -> Model:
     network, ridges = model.network, pooled.ridges
-    assert isinstance(network, Blend)
-    network.add_patch_heads(len(heads), width)
-    for own, head in zip(network.patch_heads, heads, strict=True):
-        own.load_state_dict(head.state)
+    assert isinstance(network, Blend) and model.architecture.blend
+    parts = model.architecture.blend.model_copy(update={"heads": len(kinds[0])})
+    network.set_heads(parts.heads, parts.patch_width)
+    for modules, heads in zip((network.patch_heads, network.tuned_heads), kinds, strict=True):
+        for own, head in zip(modules, heads, strict=True):
+            own.load_state_dict(head.state)
     learned = {
         "head.weight": np.hstack([ridge.coef_ for ridge in ridges]).T,
         "head.bias": np.hstack([ridge.intercept_ for ridge in ridges]),
@@ -122,7 +130,5 @@ def _assembled(
         network.state_dict() | {key: torch.tensor(value) for key, value in learned.items()}
     )
     network.round_to_8_bits()
-    architecture = model.architecture.model_copy(
-        update={"patch_heads": PatchHeads(count=len(heads), width=width)}
-    )
+    architecture = model.architecture.model_copy(update={"blend": parts})
     return Model(network.eval(), architecture, model.description)

@@ -1,4 +1,4 @@
-"""What `fit` can afford: how many pixels, how many changed photos, and how long the patch heads train.
+"""What `fit` can afford: how many pixels, how many changed photos, and how long the heads train.
 
 Work is counted in passes: the time that the frozen backbones take for one photo at the usual size.
 """
@@ -12,7 +12,8 @@ AREAS = (4, 2.25, 1.5, 1, 0.56, 0.25)  # as multiples of the usual one
 MOST_OBLONG = 3
 
 LEAST_CHANGED, MOST_CHANGED = 0.25, 3  # for each photo
-STEPS = 7  # of a patch head, times the root of the number of photos
+STEPS = 7  # of a head, times the root of the number of photos
+VIEWS_PER_STEP = 20
 VARIANT_COST = 1.2  # its pass, and what the ridges and the heads then do with it
 STEP_COST = 0.55
 FIXED_SECONDS = 25  # to start, read the photos and write the report
@@ -25,7 +26,11 @@ DEFAULT_PASSES_PER_PHOTO = 2.3  # for a set too large for that
 class Effort:
     area: float
     changed: int
-    steps: int  # of each patch head
+    steps: int  # of each head
+
+    def views(self, photos: int) -> int:
+        """For the tuned heads: so many that a head seldom sees one twice, and at least one of each photo."""
+        return max(VIEWS_PER_STEP * self.steps, photos)
 
     def passes(self, photos: int, heads: int) -> float:
         return _cost_of(self.area) * (VARIANT_COST * (photos + self.changed) + STEP_COST * heads * self.steps)

@@ -1,9 +1,10 @@
 """`fit`'s stage, from a photo set in folds to a finished run folder."""
 
 import time
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from phytolab.data.decode import sides
 from phytolab.data.sampling import balanced_sample
 from phytolab.data.splitting.folds import AllFolds
 from phytolab.data.target import Targets
-from phytolab.data.variants import is_unchanged, variants, with_variants
+from phytolab.data.variants import UNCHANGED, is_unchanged, variants, with_variants
 from phytolab.evaluation.answers import Answers, tabulated
 from phytolab.evaluation.calibration import fit_calibration
 from phytolab.evaluation.headline import headline
@@ -22,11 +23,12 @@ from phytolab.fusion.blend.blending import Blended, blend, head_lessons
 from phytolab.fusion.blend.budget import Effort
 from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.blend.frozen import PATCHES, frozen_extractor
-from phytolab.fusion.blend.members import Members
+from phytolab.fusion.blend.members import Course, Members
 from phytolab.fusion.blend.patch_heads import PatchTrainer
+from phytolab.fusion.blend.tuned_heads import TunedTrainer, stem_maps
 from phytolab.fusion.chunks import SECONDS, Chunks, extracted
 from phytolab.fusion.settings import BlendSettings
-from phytolab.models.blend import Blend
+from phytolab.models.blend import Blend, TunedHead
 from phytolab.models.checkpoint import Model
 from phytolab.models.depths import subject_width
 from phytolab.models.folding import for_inference
@@ -36,7 +38,7 @@ from phytolab.output.wording import counted
 from phytolab.runs import Run
 
 KNOWN_ANSWERS = 16
-MEMBERS = ("ridge", "patch_heads")
+MEMBERS = ("ridge", PatchTrainer.name, TunedTrainer.name)
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,10 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
     _show_first_figure(members(rows[is_unchanged(rows)], chunks), parts, recipe.effort, seconds_per_photo)
     chunks += extracted(parts.photos.pixels, every[count:], extractor)
 
-    trainer = PatchTrainer(
-        chunks.rows_of(PATCHES), recipe.settings.patch_head, recipe.effort.steps, recipe.compute
-    )
-    blended, grouped = _blended(model, members(rows, chunks), trainer, parts, recipe.seed)
+    patches = chunks.rows_of(PATCHES)
+    trainer = PatchTrainer(patches, patches, recipe.settings.patch_head, recipe.effort.steps, recipe.compute)
+    courses = Course(trainer, rows), _tuning(parts, model, every, recipe)
+    blended, grouped = _blended(model, members(rows, chunks), courses, parts, recipe.seed)
     store_model(run, parts, blended.model, parts.table)
     run.write_table("split", parts.record)
     run.write_table("teacher", _teacher(parts, blended.validation))
@@ -85,17 +87,30 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
     write_scores(run, parts, blended.model, validation, held_out, details, grouped)
 
 
+def _tuning(parts: AllFolds, model: Model, every: pd.DataFrame, recipe: BlendRecipe) -> Course:
+    """The tuned heads learn from random views, and answer the same variants as the other members."""
+    assert isinstance(model.network, Blend)
+    settings, pixels, count = recipe.settings.tuned_head, parts.photos.pixels, len(parts.photos.survey.facts)
+    views = variants(count, recipe.effort.views(count)).assign(change=UNCHANGED)
+    examples = stem_maps(model, pixels, views, recipe.compute, settings.augment)
+    inputs, pretrained = stem_maps(model, pixels, every, recipe.compute), model.network.tuned_heads[0]
+    trainer = TunedTrainer(
+        examples, inputs, settings, recipe.effort.steps, recipe.compute, cast(TunedHead, pretrained)
+    )
+    return Course(trainer, with_variants(parts.table.assign(photo=parts.table.index), views))
+
+
 def _blended(
-    model: Model, members: Members, trainer: PatchTrainer, parts: AllFolds, seed: int
+    model: Model, members: Members, courses: Sequence[Course], parts: AllFolds, seed: int
 ) -> tuple[Blended, pd.DataFrame | None]:
     """Beside folds of sites, also the held-out answers of the grouped ones.
 
     Those then make the final model: a head that never saw a site may never have seen a class.
     """
     if not parts.grouped:
-        return blend(model, members, trainer, parts.folds, seed), None
-    by_site = blend(deepcopy(model), members, trainer, parts.folds, seed)
-    usual = blend(model, members, trainer, parts.grouped, seed)
+        return blend(model, members, courses, parts.folds, seed), None
+    by_site = blend(deepcopy(model), members, courses, parts.folds, seed)
+    usual = blend(model, members, courses, parts.grouped, seed)
     return replace(by_site, model=usual.model, shares=usual.shares), usual.held_out
 
 
@@ -154,7 +169,7 @@ def _describe(blended: Blended, parts: AllFolds, effort: Effort) -> dict[str, An
     return asdict(effort) | {
         "size": list(sides(blended.model.description.preprocess.size)),
         "folds": len(parts.folds),
-        "patch_heads": len(head_lessons(parts.grouped or parts.folds)),
+        "heads": len(head_lessons(parts.grouped or parts.folds)),
         "members": {
             name: {measure: own[measure], "share": float(share)}
             for name, own, share in zip(MEMBERS, scores, says, strict=True)

@@ -16,7 +16,7 @@ from phytolab.data.variants import is_unchanged
 from phytolab.evaluation.answers import Answers, distance_sample
 from phytolab.evaluation.verdicts import fit_distance
 from phytolab.fusion.blend.frozen import FEATURES
-from phytolab.fusion.blend.patch_heads import PatchTrainer
+from phytolab.fusion.blend.heads import HeadTrainer, Lesson
 from phytolab.fusion.chunks import Chunks, RowsOnDisk
 from phytolab.fusion.ridge import Ridge
 from phytolab.models.checkpoint import read_tensors, write_tensors
@@ -30,6 +30,14 @@ HEAD_FORMAT = 1  # keys the cached heads: raise it when their training changes
 class TrainedHead:
     state: dict[str, torch.Tensor]
     logits: np.ndarray  # by variant; zero for those that it learned from
+
+
+@dataclass(frozen=True)
+class Course:
+    """A kind of head. `rows` are its trainer's examples, as `Members.rows` are the variants."""
+
+    trainer: HeadTrainer
+    rows: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -70,34 +78,32 @@ class Members:
             ridges.append(Ridge().fit(features, np.nan_to_num(wanted), weights, rows[tie].to_numpy()))
         return ridges
 
-    def head(self, trainer: PatchTrainer, training: Mask, seed: int) -> TrainedHead:
+    def head(self, course: Course, training: Mask, seed: int) -> TrainedHead:
         """Cached, so that a stopped job resumes."""
-        rows, others = self._of(training), self._of(~training)["variant"].to_numpy()
-        truth = self.targets.truth(rows)
-        lesson = rows["variant"].to_numpy(), truth, self._chances(rows)
-        objective = Objective(
-            self.targets, truth[is_unchanged(rows)], trainer.settings.smoothing, self.class_balance
-        )
+        trainer, rows = course.trainer, course.rows[training[course.rows["photo"]]]
+        photos = self._of(training)
+        known = self.targets.truth(photos[is_unchanged(photos)])
+        objective = Objective(self.targets, known, trainer.settings.smoothing, self.class_balance)
+        examples = rows["variant"].to_numpy(), self.targets.truth(rows), self._chances(rows)
 
         def build(folder: Path) -> None:
-            head = trainer.train(*lesson, objective, seed)
+            head = trainer.train(Lesson(*examples, objective), np.random.default_rng(seed))
             logits = torch.zeros(len(self.features), self.targets.width)
-            if len(others):
-                logits[others] = torch.from_numpy(trainer.logits(head, others))
+            if len(others := self._of(~training)["variant"].tolist()):
+                logits[others] = torch.from_numpy(trainer.logits(head, np.array(others)))
             write_tensors(folder / "head.pt", {"state": head.cpu().state_dict(), "logits": logits})
 
-        inputs = [[folder.name for folder in self.chunks.folders], *(each.tolist() for each in lesson)]
+        inputs = [trainer.examples.key, trainer.inputs.key, *(each.tolist() for each in examples)]
         kinds = [(target.kind, target.width) for target in self.targets]
         recipe = [kinds, self.class_balance, trainer.settings.model_dump(), trainer.steps, seed]
-        key = [HEAD_FORMAT, inputs, recipe]
-        stored = read_tensors(cached("patch-head", key, build) / "head.pt")
+        stored = read_tensors(cached(trainer.name, [HEAD_FORMAT, inputs, recipe], build) / "head.pt")
         return TrainedHead(stored["state"], stored["logits"].numpy())
 
-    def answers(self, cut: Cut, pooled: Pooled, heads: Sequence[TrainedHead]) -> Answers:
-        """On the held-out photos. The first axis of its logits is the ridge, then the heads' mean."""
+    def answers(self, cut: Cut, pooled: Pooled, kinds: Sequence[Sequence[TrainedHead]]) -> Answers:
+        """On the held-out photos. The first axis of its logits is the ridge, then each kind's mean."""
         rows = self._of(cut.held_out)
-        ridge = self._scores(pooled.ridges, rows)
-        logits = np.stack([ridge, np.mean([head.logits[rows["variant"]] for head in heads], axis=0)])
+        means = [np.mean([head.logits[rows["variant"]] for head in heads], axis=0) for heads in kinds]
+        logits = np.stack([self._scores(pooled.ridges, rows), *means])
         return Answers(rows, self.targets.truth(rows), logits, pooled.distance.distance(self._subjects(rows)))
 
     def ridge_alone(self, cut: Cut) -> Answers:
