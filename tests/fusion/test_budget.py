@@ -26,9 +26,9 @@ def test_by_default_every_set_gets_the_usual_size(photos):
 
 
 def test_more_time_buys_changed_photos_and_then_pixels_but_none_that_the_photos_lack():
-    short, usual, long = (planned(2000, passes) for passes in (1500, 6000, 60_000))
+    short, usual, long = (planned(2000, passes) for passes in (1500, 7000, 60_000))
     assert short.area < usual.area == 1 < long.area
-    assert usual.changed < planned(2000, 8000).changed
+    assert usual.changed < planned(2000, 9000).changed
     assert budget.affordable_area(2000, HEADS, 60_000, largest=1.3) == 1
 
 

@@ -11,15 +11,16 @@ PATCH = 14
 AREAS = (4, 2.25, 1.5, 1, 0.56, 0.25)  # as multiples of the usual one
 MOST_OBLONG = 3
 
-LEAST_CHANGED, MOST_CHANGED = 0.25, 3  # for each photo
+LEAST_CHANGED, MOST_CHANGED = 0.25, 2  # for each photo
 STEPS = 7  # of a head, times the root of the number of photos
 VIEWS_PER_STEP = 20
-VARIANT_COST = 1.2  # its pass, and what the ridges and the heads then do with it
-STEP_COST = 0.55
+VARIANT_COST = 1.3  # its pass, and what the ridges and the heads then do with it
+STEP_COST = 1.1  # of a patch head and a tuned one
+VIEW_COST = 0.08
 FIXED_SECONDS = 25  # to start, read the photos and write the report
 
-DEFAULT_PASSES = 6200  # five minutes of two recent cores
-DEFAULT_PASSES_PER_PHOTO = 2.3  # for a set too large for that
+DEFAULT_PASSES = 7500  # six minutes of two recent cores
+DEFAULT_PASSES_PER_PHOTO = 2.8  # for a set too large for that
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Effort:
         return max(VIEWS_PER_STEP * self.steps, photos)
 
     def passes(self, photos: int, heads: int) -> float:
-        return _cost_of(self.area) * (VARIANT_COST * (photos + self.changed) + STEP_COST * heads * self.steps)
+        return _cost_of(self.area) * (VARIANT_COST * (photos + self.changed) + _step_cost(heads) * self.steps)
 
     def after_first_pass(self, photos: int, heads: int) -> float:
         """What is left once the photos as they are have been through, in passes at this size."""
@@ -66,8 +67,8 @@ def effort(area: float, photos: int, heads: int, passes: float) -> Effort:
     """What is left after the least goes to the heads, and then to changed photos."""
     least = _least(area, photos)
     left = max(passes - least.passes(photos, heads), 0) / _cost_of(area)
-    steps = min(_steps(photos) - least.steps, int(left / (STEP_COST * heads)))
-    changed = least.changed + int((left - STEP_COST * heads * steps) / VARIANT_COST)
+    steps = min(_steps(photos) - least.steps, int(left / _step_cost(heads)))
+    changed = least.changed + int((left - _step_cost(heads) * steps) / VARIANT_COST)
     return Effort(area, min(changed, MOST_CHANGED * photos), least.steps + steps)
 
 
@@ -84,6 +85,10 @@ def _least(area: float, photos: int) -> Effort:
 
 def _steps(photos: int) -> int:
     return round(STEPS * math.sqrt(max(photos, 100)))
+
+
+def _step_cost(heads: int) -> float:
+    return STEP_COST * heads + VIEW_COST * VIEWS_PER_STEP
 
 
 def _cost_of(area: float) -> float:
