@@ -56,7 +56,7 @@ def stem_maps(
 ) -> RowsOnDisk:
     """Of these variants. With `augment`, each stands for a random view of its photo instead."""
     network = model.network
-    assert isinstance(network, Blend)
+    assert isinstance(network, Blend) and model.architecture.blend
     stem = for_inference(network.stem).to(compute.device, compute.dtype)
 
     @torch.inference_mode()
@@ -64,7 +64,9 @@ def stem_maps(
         images = network.normalised(torch.from_numpy(batch)).to(compute.device, compute.dtype)
         return {MAPS: stem(images).permute(0, 2, 3, 1).half().cpu().numpy()}
 
-    key = [*backbone_identity(model), compute.device, str(compute.dtype), augment and augment.model_dump()]
+    stages = model.architecture.blend.tuned.stages  # whose strides no weight tells
+    views = augment and augment.model_dump()
+    key = [*backbone_identity(model), stages, compute.device, str(compute.dtype), views]
     alter = partial(_views, augment) if augment else changed
     extractor = Extractor("stem", key, describe, BATCHES_IN_ONE * compute.batch, compute.map, alter)
     return extracted(pixels, rows, extractor).rows_of(MAPS)
