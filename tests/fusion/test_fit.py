@@ -130,6 +130,7 @@ def test_fits_on_other_folds_are_not_ranked_against_each_other(phytolab, fitted,
         ("protocol=paper", "no validation part"),
         ("budget=0", "budget=0"),
         ("model.members.tokens.depths=[9]", "depths of test_vit"),
+        ("blend.tuned_head.network.frozen_stages=3", "blend.tuned_head.network: the tuned network is"),
     ],
 )
 def test_a_setting_that_fit_cannot_follow_is_refused(phytolab, tiny_fit, leaves, tmp_path, setting, message):

@@ -14,7 +14,7 @@ from pydantic import (
 
 from phytolab.data.transforms import Augmentation
 from phytolab.fusion.handcrafted import in_column_order
-from phytolab.models.architecture import Member
+from phytolab.models.architecture import TunedNetwork
 from phytolab.records import Record
 
 T = TypeVar("T")
@@ -111,7 +111,7 @@ class PatchHeadSettings(HeadSettings):
 
 
 class TunedHeadSettings(HeadSettings):
-    network: Member
+    network: TunedNetwork
     head_rate: PositiveFloat
     augment: Augmentation
 

@@ -39,18 +39,22 @@ class Member(Record):
         return self
 
 
+class TunedNetwork(Member):
+    """`fit` cuts it after its frozen stages, into a stem that all heads share and blocks that each tunes."""
+
+    @model_validator(mode="after")
+    def _has_a_stem(self) -> Self:
+        if self.family != "mobilenet" or self.frozen_stages > len(self.stages or ()):
+            raise ValueError("the tuned network is a MobileNetV2 with at least as many stages as are frozen")
+        return self
+
+
 class BlendParts(Record):
     """What `fit` adds to its frozen backbones."""
 
     heads: NonNegativeInt  # of each kind
     patch_width: PositiveInt
-    tuned: Member
-
-    @model_validator(mode="after")
-    def _has_a_stem(self) -> Self:
-        if self.tuned.family != "mobilenet" or self.tuned.frozen_stages > len(self.tuned.stages or ()):
-            raise ValueError("the tuned network is a MobileNetV2 with at least as many stages as are frozen")
-        return self
+    tuned: TunedNetwork
 
 
 class Architecture(Member):
