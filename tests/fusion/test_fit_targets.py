@@ -7,6 +7,9 @@ import pytest
 from phytolab.data.target import Amount, Tags, Targets
 from phytolab.evaluation.answers import Answers
 from phytolab.fusion.blend.blending import fit_shares
+from phytolab.fusion.blend.frozen import FEATURES
+from phytolab.fusion.blend.members import Members
+from phytolab.fusion.chunks import Chunks
 from phytolab.runs import Run
 
 
@@ -73,3 +76,15 @@ def test_each_target_has_the_weights_that_suit_it(unit):
     shares = fit_shares(answers, Targets((Amount((), "area"), Tags(("rust",), "tags"))))
     np.testing.assert_allclose(shares[:, 0], np.linalg.lstsq(guesses.T, amount)[0], atol=0.01)
     np.testing.assert_allclose(shares[:, 1], [0, 2], atol=0.15)
+
+
+def test_many_healthy_plants_count_fully_in_the_ridge_of_an_amount(tmp_path):
+    """The features tell nothing, so the best answer is the mean."""
+    random, numbers = np.random.default_rng(0), np.arange(200)
+    areas = np.where(numbers < 150, 0, random.uniform(20, 60, 200))
+    np.save(tmp_path / FEATURES, features := random.normal(size=(200, 4)).astype(np.float32))
+    rows = pd.DataFrame({"true_area": areas.astype(str), "change": ""})
+    rows = rows.assign(variant=numbers, photo=numbers, group=numbers)
+    members = Members(rows, Chunks((tmp_path,)), Targets((Amount((), "area"),)), None, class_balance=0.5)
+    (ridge,) = members.ridges(np.ones(200, bool))
+    assert ridge.scores(features).mean() == pytest.approx(areas.mean(), rel=0.01)

@@ -130,10 +130,12 @@ class Members:
         return np.where(unchanged, 1, unchanged.sum() / max((~unchanged).sum(), unchanged.sum()))
 
     def _balance(self, rows: pd.DataFrame, target: Target) -> np.ndarray:
-        """A weight for each row by how common its truth is: 1 for the average photo, and 0 if unknown."""
+        """A weight for each row by how common its class is: 1 for the average photo, and 0 if unknown."""
         cells = rows[target.truth_column]
         if not (cells != "").any():
             return np.ones(len(rows))  # nothing is known, so the ridge learns to answer zero
         counts = cells[is_unchanged(rows) & (cells != "")].value_counts()
-        weights = pd.Series(class_weights(counts.to_numpy(), self.class_balance).numpy(), counts.index)
+        # An amount has no classes. Balanced by its values, a common one such as 0 would hardly count.
+        balance = self.class_balance if target.classes else 0
+        weights = pd.Series(class_weights(counts.to_numpy(), balance).numpy(), counts.index)
         return cells.map(weights).fillna(0).to_numpy()
