@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from phytolab.data.target import Targets
 from phytolab.data.variants import is_unchanged
 from phytolab.errors import UserError
 from phytolab.evaluation.calibration import fit_calibration
+from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.verdicts import min_confidence, with_thresholds
 from phytolab.models.description import Description
 from phytolab.models.verdicts import Verdicts
@@ -85,3 +86,15 @@ def tabulated(description: Description, answers: Answers, fold: int | str | None
             **answered,
         }
     )
+
+
+def interim_scores(
+    targets: Targets, rows: pd.DataFrame, outputs: np.ndarray, calibrate: bool
+) -> dict[str, Any]:
+    """Of an unfinished model. Only validation photos may `calibrate`; without it, heed only the answers."""
+    table = {target.truth_column: rows[target.truth_column].to_numpy() for target in targets}
+    truth, evidence = targets.truth(rows), slice(None if calibrate else 0)
+    for target, span in targets.spans:
+        calibration = fit_calibration(target, outputs[evidence, span], truth[evidence, span])
+        table |= calibration.columns(target, outputs[:, span])
+    return Scorecard.from_table(table, targets).scores

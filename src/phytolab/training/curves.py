@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from torchmetrics import MeanMetric, Metric, MetricCollection, classification
 
 from phytolab.data.target import Targets
-from phytolab.evaluation.calibration import fit_calibration
+from phytolab.evaluation.answers import interim_scores
 from phytolab.evaluation.figures import FIGURES
-from phytolab.evaluation.scorecard import Scorecard
 from phytolab.output.wording import loggable
 
 Logged = Mapping[str, Metric | float]
@@ -38,8 +37,7 @@ class TargetCurves(nn.Module):
 
     def __init__(self, targets: Targets, validation: pd.DataFrame) -> None:
         super().__init__()
-        self.targets, self.truth = targets, targets.truth(validation)
-        self.cells = {each.truth_column: validation[each.truth_column].to_numpy() for each in targets}
+        self.targets, self.validation = targets, validation
         self.batches: list[np.ndarray] = []
 
     def of_training(self, outputs: Tensor, truth: Tensor) -> Logged:
@@ -47,14 +45,11 @@ class TargetCurves(nn.Module):
 
     def of_validation(self, outputs: Tensor, truth: Tensor, batch: int) -> Logged:
         self.batches[batch:] = [outputs.cpu().numpy()]
-        if sum(map(len, self.batches)) < len(self.truth):
+        if sum(map(len, self.batches)) < len(self.validation):
             return {}
         # The loss tells of outputs that are not finite, and ends the run.
-        logits, table = np.nan_to_num(np.vstack(self.batches), posinf=0, neginf=0), dict(self.cells)
-        for target, span in self.targets.spans:
-            calibration = fit_calibration(target, logits[:, span], self.truth[:, span])
-            table |= calibration.columns(target, logits[:, span])
-        return as_curves(Scorecard.from_table(table, self.targets).scores)
+        logits = np.nan_to_num(np.vstack(self.batches), posinf=0, neginf=0)
+        return as_curves(interim_scores(self.targets, self.validation, logits, calibrate=True))
 
 
 def curves_for(targets: Targets, validation: pd.DataFrame) -> OneLabelCurves | TargetCurves:

@@ -12,13 +12,10 @@ import pandas as pd
 from phytolab.data.decode import sides
 from phytolab.data.sampling import balanced_sample
 from phytolab.data.splitting.folds import AllFolds
-from phytolab.data.target import Targets
 from phytolab.data.variants import UNCHANGED, is_unchanged, variants, with_variants
-from phytolab.evaluation.answers import Answers, tabulated
-from phytolab.evaluation.calibration import fit_calibration
+from phytolab.evaluation.answers import Answers, interim_scores, tabulated
 from phytolab.evaluation.headline import headline
 from phytolab.evaluation.results import store_model, write_scores
-from phytolab.evaluation.scorecard import Scorecard
 from phytolab.fusion.blend.blending import Blended, blend, head_lessons
 from phytolab.fusion.blend.budget import Effort
 from phytolab.fusion.blend.compute import Compute
@@ -118,20 +115,11 @@ def _show_first_figure(members: Members, parts: AllFolds, effort: Effort, second
     answers = Answers.joined(
         list(map(members.ridge_alone, track(parts.folds, "Fitting a ridge to each fold")))
     )
-    scores = _scores_without_calibration(answers.rows, answers.logits, members.targets)
+    scores = interim_scores(members.targets, answers.rows, answers.logits, calibrate=False)
     where = f"on {counted(len(answers.rows), 'held-out photo')}{', optimistic' * parts.optimistic}"
     passes = effort.after_first_pass(len(parts.table), len(head_lessons(parts.learned)))
     minutes = counted(max(round(passes * seconds_per_photo / 60), 1), "minute")
     say(f"A first figure, of the ridge alone. {headline(scores, where)} About {minutes} to go.")
-
-
-def _scores_without_calibration(rows: pd.DataFrame, outputs: np.ndarray, targets: Targets) -> dict[str, Any]:
-    """Only the scores of the answers mean anything, and not those of their probabilities."""
-    table = {target.truth_column: rows[target.truth_column].to_numpy() for target in targets}
-    for target, span in targets.spans:
-        no_photos = outputs[:0, span]
-        table |= fit_calibration(target, no_photos, no_photos).columns(target, outputs[:, span])
-    return Scorecard.from_table(table, targets).scores
 
 
 def _known_answers(parts: AllFolds, model: Model, rows: pd.DataFrame) -> pd.DataFrame:
@@ -157,7 +145,7 @@ def _describe(blended: Blended, parts: AllFolds, effort: Effort) -> dict[str, An
     answers, targets = blended.by_member, parts.photos.targets
     unchanged = is_unchanged(answers.rows)
     scores = [
-        _scores_without_calibration(answers.rows[unchanged], own[unchanged], targets)
+        interim_scores(targets, answers.rows[unchanged], own[unchanged], calibrate=False)
         for own in answers.logits
     ]
     # A weight means little by itself, since each member's logits have a scale of their own.
