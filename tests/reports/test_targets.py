@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, cohen_kappa_score
 
-from phytolab.data.target import Targets
+from phytolab.data.target import Amount, Targets
 from phytolab.evaluation.robustness import under_changes
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.sweeps.configurations import pool
@@ -203,3 +203,16 @@ def test_the_workspace_shows_only_what_the_loggers_get(forge_targets):
     bias = np.average(bands["predicted"] - bands["true"], weights=bands["photos"])
     assert (bias, bands["photos"].min() >= 5) == (pytest.approx(scores["held_out/area/bias"]), True)
     assert ".jpg" not in str(tables)
+
+
+def test_the_workspace_finds_the_curve_of_a_target_whose_name_no_logger_takes(forge_targets):
+    run, targets = forge_targets(), Targets((Amount((), "area %"),))
+    table = run.predictions.rename(columns=lambda column: column.replace("_area", "_area %"))
+    scores = Scorecard.from_table(table, targets).metrics
+    run.write_table("predictions", table)
+    run.write_metrics(run.metrics | scores)
+    run.write_table("history", pd.DataFrame(as_curves(scores), index=[0]))
+
+    curves = workspace([run], "lab", "p").sections[1].panels
+
+    assert [curve.title for curve in curves] == ["val_score", "val_concordance_area__"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from phytolab.data.target import Targets
-from phytolab.output.wording import number, percent, points
+from phytolab.output.wording import loggable, number, percent, points
 
 
 def amount(value: float | None) -> str:
@@ -100,6 +100,11 @@ def leading_figures(targets: Targets, each: int = 1) -> Placed:
         for target in targets
         for figure in FIGURES[target.kind][:each]
     }
+
+
+def curve_name(target: str, key: str) -> str:
+    """A target's validation score in history.csv and in the loggers."""
+    return f"val_{key}_{loggable(target)}"
 
 
 def run_figures(targets: Targets) -> Placed:

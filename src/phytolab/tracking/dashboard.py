@@ -12,7 +12,7 @@ import wandb_workspaces.workspaces as workspaces
 from phytolab.config.schema import LoggerSettings, check
 from phytolab.data.cache import digest
 from phytolab.errors import UserError
-from phytolab.evaluation.figures import leading_figures
+from phytolab.evaluation.figures import curve_name, leading_figures
 from phytolab.evaluation.headline import measures_of
 from phytolab.output import files, terminal
 from phytolab.reports.summary import FIGURES, place_for_summary, summarise
@@ -59,7 +59,7 @@ def workspace(runs: Sequence[Run], entity: str, project: str) -> workspaces.Work
     sorts = {(holds_out(metrics := run.metrics), targets_of(metrics)): run for run in runs}
     tables = dict.fromkeys(key for run in sorts.values() for key in result_tables(run))
     measures = dict.fromkeys(measures_of(targets)[0] for _, targets in sorts)
-    own_curves = (f"val_{key}_{name}" for _, targets in sorts for _, name, key in leading_figures(targets))
+    own_curves = (curve_name(name, key) for _, targets in sorts for _, name, key in leading_figures(targets))
     sections: dict[str, list[Any]] = {
         "Configurations": [
             *map(_against_latency, measures),

@@ -11,8 +11,7 @@ from torchmetrics import MeanMetric, Metric, MetricCollection, classification
 
 from phytolab.data.target import Targets
 from phytolab.evaluation.answers import interim_scores
-from phytolab.evaluation.figures import FIGURES
-from phytolab.output.wording import loggable
+from phytolab.evaluation.figures import FIGURES, curve_name
 
 Logged = Mapping[str, Metric | float]
 
@@ -59,10 +58,10 @@ def curves_for(targets: Targets, validation: pd.DataFrame) -> OneLabelCurves | T
 
 def as_curves(scores: Mapping[str, Any]) -> dict[str, float]:
     """Validation scores as metrics.json has them, under their names in history.csv."""
-    named = {name: value for name, value in scores.items() if "targets" not in scores or name == "score"}
+    named = {f"val_{key}": value for key, value in scores.items() if "targets" not in scores or key == "score"}
     for target, own in scores.get("targets", {}).items():
-        named |= {f"{figure.key}_{loggable(target)}": own[figure.key] for figure in FIGURES[own["kind"]][:2]}
-    return {f"val_{name}": np.nan if value is None else value for name, value in named.items()}
+        named |= {curve_name(target, figure.key): own[figure.key] for figure in FIGURES[own["kind"]][:2]}
+    return {name: np.nan if value is None else value for name, value in named.items()}
 
 
 def _label_metrics(counts: np.ndarray) -> MetricCollection:
