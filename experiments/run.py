@@ -104,7 +104,8 @@ def _errors_by_row(ours: pd.DataFrame, sweep: Path) -> pd.DataFrame:
     """A pooled row names the first run of its configuration."""
     found = {}
     for configuration in pool(find_runs([sweep]))[0]:
-        found[configuration.first.run.folder.name, True] = probability_errors(configuration.predictions)
+        (predictions,) = configuration.scorecard.each
+        found[configuration.first.run.folder.name, True] = probability_errors(predictions)
         for result in configuration.results:
             (own,) = Scorecard.from_table(result.table(), result.targets).each
             found[result.run.folder.name, False] = probability_errors(own)

@@ -22,6 +22,10 @@ BETWEEN_TAGS = ";"
 Floats = NDArray[np.floating]
 
 
+def sigmoid(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
 @dataclass(frozen=True)
 class Target(ABC):
     """`name` is the user's column. A label that is the only target has none."""
@@ -75,7 +79,7 @@ class Target(ABC):
 
     def expect(self, outputs: Floats) -> Floats:
         """The truth that these outputs expect, which is the gradient of `cumulant`."""
-        return np.exp(-np.logaddexp(0, -outputs))
+        return sigmoid(outputs)
 
 
 class Label(Target):

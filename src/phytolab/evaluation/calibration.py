@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from phytolab.data.target import Target
+from phytolab.data.target import Target, sigmoid
 from phytolab.models.calibration import (
     COVERAGE,
     AmountCalibration,
@@ -16,7 +16,6 @@ from phytolab.models.calibration import (
     GradeCalibration,
     LabelCalibration,
     TagsCalibration,
-    sigmoid,
     softmax,
 )
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from phytolab.data.target import Target, Targets
 from phytolab.evaluation.figures import FIGURES, Figure
-from phytolab.evaluation.sites import worst_first
+from phytolab.evaluation.sites import COMPARED_BY, worst_first
 from phytolab.output import terminal
 from phytolab.output.wording import counted, percent, points
 from phytolab.runs import targets_of
@@ -99,7 +99,7 @@ class SiteTable:
     def _gaps(self) -> Iterator[str]:
         """By the figure that compares sites, and by the target's leading one if that is another."""
         gap = self.scores["gap"]
-        for figure in self.figures[: 1 if self.target.kind == "label" else 2] if gap else ():
+        for figure in self.figures[: 2 if self.target.kind in COMPARED_BY else 1] if gap else ():
             if (own := gap[figure.key])["difference"] is not None:
                 size = (
                     figure.plain(own["difference"]) if figure.plain else f"{points(own['difference'])} points"

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from phytolab.data.target import Target
+from phytolab.data.target import Target, sigmoid
 
 COVERAGE = 0.9  # of an amount's interval
 
@@ -19,10 +19,6 @@ def softmax(logits: np.ndarray, temperature: float = 1.0) -> np.ndarray:
     scaled = np.asarray(logits, dtype=np.float64) / temperature
     weights = np.exp(scaled - scaled.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
-
-
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from urllib.parse import quote
 from phytolab.deploy.costs import any_at_work, cost_of
 from phytolab.evaluation.figures import leading_figures, run_figures
 from phytolab.evaluation.headline import Measure
-from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.site_tables import BySite, show_sites
 from phytolab.evaluation.sweeps.comparisons import describe_test
@@ -69,11 +68,6 @@ class Summary:
     def scorecard(self) -> Scorecard | None:
         """The pick's, on the held-out photos of all its folds."""
         return self.pick.configuration.scorecard if self.pick and self.rankings[0].first.holds_out else None
-
-    @property
-    def predictions(self) -> TargetPredictions | None:
-        """The first target's part of the scorecard."""
-        return self.scorecard.each[0] if self.scorecard else None
 
 
 def summarise(

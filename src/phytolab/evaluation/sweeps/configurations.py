@@ -13,7 +13,6 @@ import pandas as pd
 from phytolab.data.target import Targets
 from phytolab.errors import UserError
 from phytolab.evaluation.headline import Measure, measures_of
-from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.metrics import ratio
 from phytolab.evaluation.resampling import Interval, accuracy_interval, balanced_interval, percentiles
 from phytolab.evaluation.scorecard import Scorecard
@@ -213,11 +212,6 @@ class Configuration:
     def scorecard(self) -> Scorecard:
         """The held-out photos of every fold, each answered by its fold's first seed."""
         return Scorecard.from_table(pd.concat([fold[0].table() for fold in self.folds]), self.first.targets)
-
-    @property
-    def predictions(self) -> TargetPredictions:
-        """The first target's part of the scorecard."""
-        return self.scorecard.each[0]
 
 
 def pool(runs: Iterable[Run]) -> tuple[list[Configuration], list[LeftOut]]:
