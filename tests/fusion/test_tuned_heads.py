@@ -34,7 +34,9 @@ def untrained(stages, frozen_stages, pretrained):
     tuned = {"family": "mobilenet", "name": "cut", "tuned": "pointwise", "pooling": "rms"}
     tuned |= {"stages": stages, "frozen_stages": frozen_stages}
     blend = {"heads": 1, "patch_width": 2, "tuned": tuned}
-    architecture = Architecture(family="timm", name="test_vit", depths=[1], pretrained=pretrained, blend=blend)
+    architecture = Architecture(
+        family="timm", name="test_vit", depths=[1], pretrained=pretrained, blend=blend
+    )
     return new_model(architecture, TARGETS, Preprocess(32), seed=0)
 
 

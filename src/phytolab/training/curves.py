@@ -58,7 +58,9 @@ def curves_for(targets: Targets, validation: pd.DataFrame) -> OneLabelCurves | T
 
 def as_curves(scores: Mapping[str, Any]) -> dict[str, float]:
     """Validation scores as metrics.json has them, under their names in history.csv."""
-    named = {f"val_{key}": value for key, value in scores.items() if "targets" not in scores or key == "score"}
+    named = {
+        f"val_{key}": value for key, value in scores.items() if "targets" not in scores or key == "score"
+    }
     for target, own in scores.get("targets", {}).items():
         named |= {curve_name(target, figure.key): own[figure.key] for figure in FIGURES[own["kind"]][:2]}
     return {name: np.nan if value is None else value for name, value in named.items()}
