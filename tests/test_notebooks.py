@@ -39,9 +39,10 @@ def execute(tmp_path_factory):
             yield run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path",
-    [pytest.param(path, marks=[pytest.mark.slow] * (path.stem != "your_own_parts")) for path in NOTEBOOKS],
+    NOTEBOOKS,
     ids=lambda path: path.stem,
 )
 def test_a_notebook_is_stored_clean_and_runs_and_draws(execute, tiny, leaves, path):

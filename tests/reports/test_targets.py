@@ -90,8 +90,8 @@ def test_the_report_has_a_section_for_each_target(forge_targets, open_page, blan
     assert "severity was learned as a choice of yes or no at each step" in page.inner_text("#methods")
 
 
-def test_a_trained_run_has_a_map_beside_each_mistake(trial_trained):
-    text = trial_trained.report.read_text(encoding="utf-8")
+def test_a_trained_run_has_a_map_beside_each_mistake(trial_run):
+    text = trial_run.report.read_text(encoding="utf-8")
 
     assert (
         text.count('alt="class activation map"')

@@ -60,7 +60,9 @@ def test_colour_changes_the_hue_and_keeps_green_green():
     assert (green > np.maximum(red, blue)).all()
 
 
-@pytest.mark.parametrize("preset", [[], ["experiment=accurate"]], ids=["default", "accurate"])
+@pytest.mark.parametrize(
+    "preset", [[], pytest.param(["experiment=accurate"], marks=pytest.mark.slow)], ids=["default", "accurate"]
+)
 def test_a_preset_learns_and_stores_only_what_it_may_change(phytolab, settings, leaves, tmp_path, preset):
     small = [*preset, "data.size=64", "trainer.max_epochs=4", "logger=csv"]
     phytolab("train", *small, f"data.root={leaves}", f"output_dir={tmp_path}")

@@ -28,7 +28,7 @@ def for_hydra(override: str, multirun: bool = False) -> str:
     if override == "output_dir=null":
         raise UserError("output_dir needs a folder. Leave it out for the default one.")
     if key_of(override) == "fold" and value and not _HYDRAS_OWN.fullmatch(value):
-        return f"{key}={','.join(map(_fold, value.split(',') if multirun else [value]))}"
+        return f"{key}={','.join(map(_fold, value.split(',')))}"
     if means(key_of(override), MAPPING) and equals and value != "null":
         return f"{key}={_mappings(key_of(override), value, multirun)}"
     if not means(key_of(override), PATH | TEXT) or value == "null" or not equals:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from phytolab.deploy.costs import any_at_work, cost_of
 from phytolab.evaluation.figures import leading_figures, run_figures
 from phytolab.evaluation.headline import Measure
+from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.site_tables import BySite, show_sites
 from phytolab.evaluation.sweeps.comparisons import describe_test
@@ -63,6 +64,11 @@ class Summary:
     def winner(self) -> Run | None:
         """The pick's first fold and seed: its best would flatter it."""
         return self.pick.configuration.first.run if self.pick else None
+
+    @property
+    def predictions(self) -> TargetPredictions | None:
+        """The scorecard's first target, as the charts take it."""
+        return self.scorecard and self.scorecard.each[0]
 
     @property
     def scorecard(self) -> Scorecard | None:
