@@ -50,3 +50,10 @@ def test_only_an_ordinary_file_is_replaced(tmp_path):
     with pytest.raises(UserError, match="not an ordinary file"):
         files.write_text(pipe, "x")
     assert pipe.is_fifo()
+
+
+def test_a_negative_truth_stays_a_number(tmp_path):
+    rows = [["-1.5", "-1.5"], ["-", "-1+A1"]]
+    files.write_csv(path := tmp_path / "table.csv", ["label", "true_potential"], rows)
+
+    assert path.read_text().split()[1:] == ["'-1.5,-1.5", "'-,'-1+A1"]

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from phytolab.errors import UserError
 from phytolab.output.scratch import scratch_in
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?(e-[0-9]+)?")
 
 
 @contextmanager
@@ -43,8 +45,15 @@ def write_csv(path: Path, columns: Iterable[str], rows: Iterable[Sequence[object
     """Stream rows into a table that a spreadsheet can open without running any of it."""
     with whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(map(as_cell, columns))
-        writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        writer.writerow(map(as_cell, headers := list(columns)))
+        writer.writerows(map(_written, headers, row) for row in rows)
+
+
+def _written(header: str, cell: object) -> object:
+    """Truths are held as text, but a negative amount must stay a number for R and for a spreadsheet."""
+    if not isinstance(cell, str) or (header.startswith("true_") and _NEGATIVE.fullmatch(cell)):
+        return cell
+    return as_cell(cell)
 
 
 def as_cell(text: str) -> str:
