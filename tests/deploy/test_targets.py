@@ -172,6 +172,13 @@ def test_evaluate_takes_other_headers_and_class_names(evaluate, labels, trial_ru
     assert metrics["score"] == pytest.approx(trial_run.metrics["score"], abs=1e-4)
 
 
+def test_a_grade_that_the_model_does_not_know_is_left_out_of_that_target_alone(evaluate, labels):
+    _, metrics = evaluate(labels.replace({"severity": {"high": "dead"}}))
+
+    assert metrics["unknown_classes"]["severity: dead"]["photos"] == (labels["severity"] == "high").sum()
+    assert metrics["targets"]["severity"]["photos"] == labels["severity"].isin(["none", "low"]).sum()
+
+
 def test_what_the_table_lacks_is_named_and_not_scored(evaluate, labels, trial_run):
     output, metrics = evaluate(
         labels.drop(columns=["percent", "mosaic"]).replace({"stress": {"none": "shoe"}})

@@ -132,7 +132,7 @@ def _renamed(target: Target, cells: Cells, classes: Mapping[str, str | None], no
 def _with_own_classes(target: Target, cells: Cells, source: Source) -> tuple[Target, Cells]:
     names = _names(replace(target, classes=()), cells)
     if isinstance(target, Grade):
-        rising = _rising(target, names, source.grades)
+        rising = _rising(target, names, source)
         spellings = {_key(target, name): name for name in rising}
         cells = _rewritten(target, cells, lambda name: spellings[_key(target, name)])
         return replace(target, classes=rising), cells
@@ -147,8 +147,9 @@ def _with_own_classes(target: Target, cells: Cells, source: Source) -> tuple[Tar
     return replace(target, classes=tuple(sorted(names))), cells
 
 
-def _rising(target: Grade, names: Collection[str], grades: Sequence[str]) -> tuple[str, ...]:
+def _rising(target: Grade, names: Collection[str], source: Source) -> tuple[str, ...]:
     """A grade that no photo has keeps its place between two others, as errors are counted in grades."""
+    grades = source.grades
     keys = [_key(target, grade) for grade in grades]
     if twice := [grade for grade, key in zip(grades, keys, strict=True) if keys.count(key) > 1]:
         raise UserError(f"data.grades names {twice[0]!r} twice.")
@@ -168,6 +169,8 @@ def _rising(target: Grade, names: Collection[str], grades: Sequence[str]) -> tup
             f"{target.name} has the grade {unlisted[0]!r}, which data.grades does not list."
             f"{did_you_mean(unlisted[0], grades)} List it, or rename it with data.classes."
         )
+    if not source.needs_order:
+        return tuple(unlisted)
     raise UserError(
         f"The grades of {target.name} are not all numbers: {some(unlisted, 12)}. "
         "Give them in order, from the lowest: data.grades=[none,low,high]"

@@ -6,13 +6,12 @@ from itertools import takewhile
 
 from phytolab.data.index.archives import photo_folder
 from phytolab.data.index.listing import class_key
-from phytolab.data.index.numbers import number
 from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import read_rows
 from phytolab.data.index.source import Source
 from phytolab.data.index.table_search import find_tables
 from phytolab.data.index.walk import files_under
-from phytolab.data.target import NO_TAG, Grade, Tags, Target, Targets
+from phytolab.data.target import NO_TAG, Tags, Target, Targets
 from phytolab.errors import UserError
 
 
@@ -27,14 +26,7 @@ def expecting(targets: Targets, source: Source) -> Source:
     for target in targets:
         if target.kind not in given and (own := _columns_of(target, headers, source)):
             found[target.kind] = (*found.get(target.kind, ()), *own)
-    source = replace(source, columns=source.columns.named(given | found))
-    if source.grades or not source.columns.grade:
-        return source
-    # Numbers need no order, and with one, a grade that the model lacks would be refused.
-    worded = (
-        each.classes for each in targets if isinstance(each, Grade) and not all(map(number, each.classes))
-    )
-    return replace(source, grades=tuple({class_key(name): name for own in worded for name in own}.values()))
+    return replace(source, columns=source.columns.named(given | found), needs_order=False)
 
 
 def _columns_of(target: Target, headers: Sequence[str], source: Source) -> list[str]:

@@ -73,6 +73,7 @@ class Source:
     grades: tuple[str, ...] = ()  # from the lowest
     classes: Mapping[str, str | None] = field(default_factory=dict, hash=False)  # None leaves a class out
     display_names: Mapping[str, str] = field(default_factory=dict, hash=False)
+    needs_order: bool = True  # of its grades. A model that is scored on them brings its own
 
     @classmethod
     def of(cls, data: Mapping[str, Any], *, flags: bool = False) -> Self:
