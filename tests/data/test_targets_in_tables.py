@@ -302,3 +302,36 @@ def test_a_target_with_one_value_is_refused_for_training_and_found_by_the_audit(
         load_photos(Source.of({"root": trial.root, "labels": table, "columns": columns}))
     api.audit(trial.root, out=tmp_path / "audit", labels=table, columns=columns)
     assert message in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_comma_in_one_cell_makes_no_tag_of_a_list_in_another(read):
+    listing = read("labels", "scab", "rust", "scab rust", "scab, rust")
+
+    assert labels(listing) == ["scab", "rust", "rust;scab", "rust;scab"]
+
+
+@pytest.mark.parametrize(("plain", "doubtful"), [("scab rust", "scab complex"), ("scab;rust", "scab rust")])
+def test_a_tag_that_may_be_a_list_is_named(read, plain, doubtful):
+    listing = read("labels", "scab", "rust", "leaf miner", plain, doubtful)
+
+    assert labels(listing)[2:] == ["leaf miner", "rust;scab", doubtful]
+    assert f"Took '{doubtful}' as one tag." in " ".join(listing.notes)
+
+
+@pytest.mark.parametrize(
+    ("headers", "rows"),
+    [
+        ("labels", ["rust", "scab", "rust scab", "NA", "N/A"]),
+        ("rust,scab", [("1", "0"), ("0", "1"), ("1", "1"), ("NA", "NA"), ("1", "NA")]),
+        ("first,second", [("rust", "NA"), ("scab", "NA"), ("rust", "scab"), ("NA", "NA")]),
+    ],
+)
+def test_na_is_no_tag(read, headers, rows):
+    listing = read(headers, *rows[:3] * 4, *rows[3:], columns={"tags": headers.split(",")})
+
+    assert sorted(labels(listing)) == sorted(["rust", "scab", "rust;scab"] * 4)
+
+
+def test_a_score_for_each_condition_is_not_taken_for_tags(read):
+    with pytest.raises(UserError, match=r"data.columns.grade=\[rust,scab\]"):
+        read("rust,scab", ("2", "0"), ("3", "1"), ("0", "4"), columns={"tags": ["rust", "scab"]})

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from phytolab.data.index.listing import Part, class_key, part_named, some, tidy, words_of
+from phytolab.data.index.numbers import number
 from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import Row
 from phytolab.data.index.source import TARGET_ROLES, Columns
@@ -180,6 +181,13 @@ def _given_targets(grid: _Grid, given: dict[str, list[int]]) -> list[Asked]:
     asked = [grid.asked(KINDS[role], [column]) for role, column in uses if role != Tags.kind]
     if tags := given.get(Tags.kind):
         ticks = any(grid.mostly(column, mark) for column in tags)
+        if not ticks and len(tags) > 1 and all(grid.mostly(column, number) for column in tags):
+            typed = ",".join(typed_header(grid.headers[column], column) for column in tags)
+            raise UserError(
+                f"data.columns.tags takes columns of 0 and 1, and those of {grid.table} hold other numbers. "
+                f"For a score of each condition, use data.columns.grade=[{typed}] or "
+                f"data.columns.amount=[{typed}]"
+            )
         asked.append(grid.asked(Tags, tags, ticks=ticks))
     return asked
 
@@ -207,7 +215,7 @@ def _photo_columns(rows: list[Row], photos: PhotoNames) -> list[int]:
 
 def _header(rows: list[Row], path: int, photos: PhotoNames, columns: Columns) -> Row | None:
     """Above the first photo may lie titles, the header, and rows whose photo is missing."""
-    first = next(number for number, row in enumerate(rows) if photos.names_photo(row[path]))
+    first = next(place for place, row in enumerate(rows) if photos.names_photo(row[path]))
     below = {(column, cell) for row in rows[first:] for column, cell in enumerate(row.cells) if cell}
     given = {class_key(name) for names in columns.headers.values() for name in names}
 

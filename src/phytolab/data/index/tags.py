@@ -35,11 +35,20 @@ def lists_among(labels: Collection[str]) -> dict[str, tuple[str, ...]]:
 
 def tags_in(cells: Collection[str]) -> dict[str, tuple[str, ...]]:
     """The tags of each cell of a column that is known to list them. The plainest separator in it counts."""
-    for separator in (_LIST_MARKS, _WEAKER_MARKS):
-        if any(map(separator.search, cells)):
-            return {cell: tuple(filter(None, map(tidy, separator.split(cell)))) for cell in cells}
-    lists = lists_among(cells)
-    return {cell: lists.get(cell, (cell,)) for cell in cells}
+    exact = any(map(_LIST_MARKS.search, cells))  # then nothing else parts tags, so any name can be given
+    separator = _LIST_MARKS if exact else _WEAKER_MARKS
+    parts = {cell: tuple(filter(None, map(tidy, separator.split(cell)))) for cell in cells}
+    lists = {} if exact else lists_among({part for own in parts.values() for part in own})
+    return {
+        cell: tuple(tag for part in own for tag in lists.get(part, (part,))) for cell, own in parts.items()
+    }
+
+
+def holding_another(tags: Collection[str]) -> list[str]:
+    """The tags that may be lists after all, as `scab complex` where only `scab` stands alone."""
+    alone = {tag.casefold() for tag in tags}
+    words = {tag: _SEPARATORS.split(tag.casefold()) for tag in tags}
+    return sorted(tag for tag, own in words.items() if len(own) > 1 and not alone.isdisjoint(own))
 
 
 def _tags(label: str, alone: dict[str, str]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from phytolab.data.index.listing import class_key, some, tidy
 from phytolab.data.index.numbers import decimal_mark, number, reads_either_way
 from phytolab.data.index.table_columns import Asked, mark, typed_header
-from phytolab.data.index.tags import lists_among, tags_in, unwrapped
+from phytolab.data.index.tags import holding_another, lists_among, tags_in, unwrapped
 from phytolab.data.target import BETWEEN_TAGS, NO_TAG, Amount, Grade, Label, Tags, Target
 from phytolab.errors import UserError
 
@@ -109,16 +109,27 @@ def _amounts(rows: Sequence[Said], notes: list[str]) -> Iterator[str]:
 
 
 def _tags(rows: Sequence[Said], notes: list[str]) -> Iterator[str]:
-    blanks_are_zeros = _blanks_are_zeros(rows)
-    lists = tags_in({name for row in rows if not row.asked.ticks for name in row.names})
+    scored = [row for row in rows if not _is_unscored(row)]
+    blanks_are_zeros = _blanks_are_zeros(scored)
+    lists = tags_in({name for row in scored if not row.asked.ticks for name in row.names})
+    if doubtful := holding_another({tag for tags in lists.values() for tag in tags}):
+        notes.append(
+            f"Took {some(list(map(repr, doubtful)))} as one tag{' each' * (len(doubtful) > 1)}. "
+            "Where several are meant, write a semicolon between the tags in every cell."
+        )
     for row in rows:
+        if _is_unscored(row):
+            yield ""
+            continue
         if row.asked.ticks:
             names = row.names
             # Beside a column for healthy plants, a row of zeros is one that nobody has looked at.
             known = names or not any(map(_means_healthy, row.asked.headers))
             known = known and (blanks_are_zeros or all(row.cells))
         else:
-            names = tuple(tag for name in row.names for tag in lists[name])
+            names = tuple(
+                tag for name in row.names for tag in lists[name] if not _NOT_MEASURED.fullmatch(tag)
+            )
             known = names or "[]" in row.cells
         if unfit := [name for name in names if BETWEEN_TAGS in name]:
             raise UserError(f"{row.where}: the tag {unfit[0]!r} holds a semicolon. Rename it in the table.")
@@ -137,6 +148,12 @@ _READERS: dict[type[Target], Callable[[Sequence[Said], list[str]], Iterator[str]
 
 def tags_among(headers: Sequence[str]) -> tuple[str, ...]:
     return tuple(tidy(header) for header in headers if not _stands_for_none(header))
+
+
+def _is_unscored(row: Said) -> bool:
+    """One `NA` among 0/1 cells leaves the tags unknown. Beside a cell that names a tag, it names none."""
+    missing = [bool(_NOT_MEASURED.fullmatch(cell)) for cell in row.cells if cell]
+    return any(missing) and (row.asked.ticks or all(missing))
 
 
 def _means_healthy(name: str) -> bool:
