@@ -33,7 +33,7 @@ FLIP = Augmentation(flip=True, rotation=0, zoom_in=0, zoom_out=0, brightness=0)
 def untrained(stages, frozen_stages, pretrained):
     tuned = {"family": "mobilenet", "name": "cut", "tuned": "pointwise", "pooling": "rms"}
     tuned |= {"stages": stages, "frozen_stages": frozen_stages}
-    blend = {"heads": 1, "patch_width": 2, "tuned": tuned}
+    blend = {"patch_heads": 1, "patch_width": 2, "tuned": tuned}
     architecture = Architecture(
         family="timm", name="test_vit", depths=[1], pretrained=pretrained, blend=blend
     )

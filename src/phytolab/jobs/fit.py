@@ -36,9 +36,7 @@ def prepare_fit(config: dict[str, Any], _: object) -> Work:
     settings = check(FitSettings, with_value(config, "data.size", budget.USUAL_SIDE) if automatic else config)
     if settings.protocol == "paper":
         raise UserError("The `paper` protocol has no validation part to blend on. Use grouped or random.")
-    added = BlendParts(
-        heads=0, patch_width=settings.blend.patch_head.width, tuned=settings.blend.tuned_head.network
-    )
+    added = BlendParts(patch_width=settings.blend.patch_head.width, tuned=settings.blend.tuned_head.network)
     architecture = settings.model.model_copy(update={"blend": added})
     device = hardware.present()[0]
     compute = Compute(device, torch.bfloat16 if hardware.has_bf16(device) else torch.float32)

@@ -52,7 +52,8 @@ class TunedNetwork(Member):
 class BlendParts(Record):
     """What `fit` adds to its frozen backbones."""
 
-    heads: NonNegativeInt  # of each kind
+    patch_heads: NonNegativeInt = 0
+    tuned_heads: PositiveInt = 1  # before they have learned, the pretrained one from which all start
     patch_width: PositiveInt
     tuned: TunedNetwork
 

@@ -88,11 +88,10 @@ class Blend(Network):
         self.register_buffer("spread", torch.ones(self.head.in_features))
         self.register_buffer("shares", torch.ones(3, classes))
 
-    def set_heads(self, count: int, patch_width: int) -> None:
-        """With none, the one tuned head is still the pretrained one, from which the others start."""
+    def set_heads(self, patch_heads: int, patch_width: int, tuned_heads: int) -> None:
         shape = self.patch_shape[1], patch_width, self.head.out_features
-        self.patch_heads = nn.ModuleList(PatchHead(*shape) for _ in range(count))
-        self.tuned_heads = nn.ModuleList(deepcopy(self.tuned_heads[0]) for _ in range(count or 1))
+        self.patch_heads = nn.ModuleList(PatchHead(*shape) for _ in range(patch_heads))
+        self.tuned_heads = nn.ModuleList(deepcopy(self.tuned_heads[0]) for _ in range(tuned_heads))
 
     @torch.no_grad()
     def round_to_8_bits(self) -> None:

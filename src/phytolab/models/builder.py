@@ -46,7 +46,7 @@ def build(architecture: Architecture, classes: int, size: Size) -> Network:
         if parts := architecture.blend:
             tuned = _mobilenet(parts.tuned, architecture.pretrained, size)
             blend = Blend(backbone, tuned, parts.tuned.frozen_stages, classes, size, mean, std)
-            blend.set_heads(parts.heads, parts.patch_width)
+            blend.set_heads(parts.patch_heads, parts.patch_width, parts.tuned_heads)
             return blend
         return Network(backbone, classes, size, mean, std, architecture.dropout, architecture.views)
     except (RuntimeError, AssertionError) as error:

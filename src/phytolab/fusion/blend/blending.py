@@ -1,5 +1,6 @@
 """Blending members out of fold: each fold's shares, temperature and verdicts come from its inner folds."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from phytolab.models.checkpoint import Model
 from phytolab.output.terminal import track
 
 LEAST_SHARE = 1e-3
+MOST_TUNED_HEADS = 5  # in the final model: a fold is scored with four, and each adds 0.4 MB
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,13 @@ def _assembled(
 ) -> Model:
     network, ridges = model.network, pooled.ridges
     assert isinstance(network, Blend) and model.architecture.blend
-    parts = model.architecture.blend.model_copy(update={"heads": len(kinds[0])})
-    network.set_heads(parts.heads, parts.patch_width)
-    for modules, heads in zip((network.patch_heads, network.tuned_heads), kinds, strict=True):
+    patch, tuned = kinds
+    tuned = tuned[
+        :: -math.ceil(len(tuned) / MOST_TUNED_HEADS)
+    ]  # the last may be the one that saw a test part
+    parts = model.architecture.blend.model_copy(update={"patch_heads": len(patch), "tuned_heads": len(tuned)})
+    network.set_heads(parts.patch_heads, parts.patch_width, parts.tuned_heads)
+    for modules, heads in (network.patch_heads, patch), (network.tuned_heads, tuned):
         for own, head in zip(modules, heads, strict=True):
             own.load_state_dict(head.state)
     learned = {
