@@ -335,3 +335,12 @@ def test_na_is_no_tag(read, headers, rows):
 def test_a_score_for_each_condition_is_not_taken_for_tags(read):
     with pytest.raises(UserError, match=r"data.columns.grade=\[rust,scab\]"):
         read("rust,scab", ("2", "0"), ("3", "1"), ("0", "4"), columns={"tags": ["rust", "scab"]})
+
+
+def test_a_row_of_zeros_among_single_ticks_comes_with_the_keys_that_leave_it_out(read):
+    table = "rust,scab", ("1", "0"), ("0", "1"), ("0", "0")
+    listing = read(*table, label_from="combinations", classes="{none: null}")
+
+    assert 'data.classes="{none: null}"' in " ".join(read(*table).notes)
+    assert listing.targets.is_one_label
+    assert labels(listing) == ["rust", "scab"]

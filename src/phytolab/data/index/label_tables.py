@@ -25,13 +25,21 @@ from phytolab.data.index.sheets import Row, read_rows
 from phytolab.data.index.source import Columns, Source
 from phytolab.data.index.table_columns import NoLabels, Reading, typed_header, understand
 from phytolab.data.index.table_search import part_of, parts_of_tables
-from phytolab.data.index.truths import Said, combinations, read_truths, reason_for_tags, tags_among
+from phytolab.data.index.truths import (
+    NO_COMBINATION,
+    Said,
+    combinations,
+    read_truths,
+    reason_for_tags,
+    tags_among,
+)
 from phytolab.data.target import Label, Tags, Targets
 from phytolab.errors import UserError
 
 DROPPED = "dropped"  # a role in a run's split.csv
 
 _FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,9})(?:[.,]0+)?(?:e\+00)?", re.IGNORECASE)
+_TO_LEAVE_OUT = f'. If such rows only lack their label, add data.classes="{{{NO_COMBINATION}: null}}" as well'
 
 
 class _Found(NamedTuple):
@@ -165,6 +173,8 @@ def _truths(
                 f"Took the labels for tags, of which a photo has any number: {reason}. "
                 f"data.columns.tags={f'[{columns_key}]' if asked.ticks else columns_key} says so; to make "
                 "each combination a class of its own, add data.label_from=combinations"
+                + _TO_LEAVE_OUT
+                * (asked.ticks and all(len(row.names) < 2 for row in said))
             )
         headed = {name for each in {row.asked for row in said} if each.ticks for name in each.headers}
         targets.append(kind(tags_among(sorted(headed)) if kind is Tags else (), asked.name))
