@@ -179,6 +179,15 @@ def test_a_grade_that_the_model_does_not_know_is_left_out_of_that_target_alone(e
     assert metrics["targets"]["severity"]["photos"] == labels["severity"].isin(["none", "low"]).sum()
 
 
+def test_a_list_of_the_models_tags_is_scored_though_they_never_stand_alone(evaluate, labels):
+    cells = np.where(labels["mosaic"] == "1", "powdery_mildew mosaic", "healthy")
+    _, metrics = evaluate(labels[["image"]].assign(tags=cells))
+
+    supports = [each["support"] for each in metrics["targets"]["tags"]["per_class"].values()]
+    assert supports == [(labels["mosaic"] == "1").sum()] * 2
+    assert not metrics["unknown_classes"]
+
+
 def test_what_the_table_lacks_is_named_and_not_scored(evaluate, labels, trial_run):
     output, metrics = evaluate(
         labels.drop(columns=["percent", "mosaic"]).replace({"stress": {"none": "shoe"}})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from phytolab.data.index.listing import Entry, Listing, class_key, some
 from phytolab.data.index.numbers import number
 from phytolab.data.index.source import Columns
+from phytolab.data.index.tags import lists_among
 from phytolab.data.target import NO_TAG, Amount, Grade, Tags, Target, Targets
 from phytolab.errors import UserError, did_you_mean
 from phytolab.output.terminal import warn
@@ -26,7 +27,7 @@ class Match:
         if not (names := self._names(cell)):
             return cell
         known = [self.spellings[name] for name in names if name in self.spellings]
-        return self.target.cell(known) if known else ""
+        return self.target.cell([n for own in known for n in self.target.names(own)]) if known else ""
 
     def unknown(self, entry: Entry) -> list[str]:
         return [name for name in self._names(entry.cells[self.place]) if name not in self.spellings]
@@ -45,7 +46,7 @@ def match(targets: Targets, listing: Listing, columns: Columns) -> list[Match]:
         place = theirs.index(other)
         bare = Match(target, other, place, {})
         names = sorted({name for entry in listing.entries for name in bare.unknown(entry)})
-        spellings = _spellings(target, names)
+        spellings = _lists(target, names) | _spellings(target, names)
         if names and not spellings:
             raise _none_known(target, names)
         for name in (name for name in names if name not in spellings):
@@ -93,6 +94,17 @@ def _spellings(target: Target, names: Iterable[str]) -> dict[str, str]:
     classes = [*target.classes, *[NO_TAG] * isinstance(target, Tags)]
     known = {key(target.shown(name)): name for name in classes} | {key(name): name for name in classes}
     return {name: known[key(name)] for name in names if key(name) in known}
+
+
+def _lists(target: Target, names: Sequence[str]) -> dict[str, str]:
+    """`scab rust` lists two of the model's tags, though in a small set neither need stand alone."""
+    if not isinstance(target, Tags):
+        return {}
+    lists = lists_among({*names, *target.classes})
+    spelled = {name: _spellings(target, lists[name]) for name in names if name in lists}
+    return {
+        name: target.cell(list(own.values())) for name, own in spelled.items() if set(own) == set(lists[name])
+    }
 
 
 def _as_marked(target: Target, theirs: Target, columns: Columns) -> Target:
