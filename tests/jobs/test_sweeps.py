@@ -157,3 +157,10 @@ def test_the_label_column_can_be_swept(train, leaves, tmp_path, no_summary):
     photos.to_csv(tmp_path / "labels.csv", index=False)
     train("-m", f"data.labels={tmp_path / 'labels.csv'}", "data.columns.label=disease,is sick")
     assert [len(run.metrics["classes"]) for run in find_runs([tmp_path / "out"])] == [5, 2]
+
+
+def test_a_finished_run_says_that_it_keeps_its_display_names(phytolab, trained):
+    again = "train", "--again", trained.folder, f"output_dir={trained.folder}"
+
+    assert "keeps its own data.display_names" in phytolab(*again, "data.display_names={rust: Rost}").output
+    assert "display_names" not in phytolab(*again).output

@@ -33,6 +33,8 @@ def run_single(verb: str, config: dict[str, Any], typed: list[str]) -> None:
     with _resumable(job.run.folder):
         if not execute(job, prepare(verb, config)):
             terminal.say("This run is finished already.")
+            if config["data"].get("display_names") != job.run.config["data"].get("display_names"):
+                terminal.warn("It keeps its own data.display_names. For others, give another output_dir.")
     display.show_scores(job.run)
     terminal.say(f"Report: {job.run.report if job.run.report.exists() else write_run_report(job.run)}")
     show_sync(job.run.folder)
