@@ -191,6 +191,11 @@ def test_class_folders_become_grades_by_an_order(folders):
             for cell in ("NaN", "inf", "1e99")
         ),
         (["<5"], {"columns": {"amount": "a"}}, "line 2: '<5' under 'a'"),
+        (
+            ["rust;scab", "healthy"],
+            {"columns": {"tags": "a"}, "classes": {"healthy": "fine"}},
+            "stands for no tag",
+        ),
         (["low", "2"], {"columns": {"grade": "a"}}, r"not all numbers.*data\.grades="),
         (["low", "hgih"], {"columns": {"grade": "a"}, "grades": ["low", "high"]}, "Did you mean high"),
         (["low"], {"columns": {"grade": "a"}, "grades": ["low", "Low"]}, "twice"),

@@ -44,10 +44,6 @@ class PhotoSet:
     prepared: PixelCache | None
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return self.targets.each[0].classes
-
-    @property
     def pixels(self) -> PixelCache:
         if self.prepared is None:
             raise ValueError("these photos were loaded without a Preprocess, so they have no pixels")

@@ -7,7 +7,7 @@ MISSING = "n/a"
 
 
 def number(value: float | None, digits: int = 1) -> str:
-    return MISSING if value is None or math.isnan(value) else f"{value:,.{digits}f}"
+    return MISSING if value is None or math.isnan(value) else f"{value:z,.{digits}f}"
 
 
 def points(fraction: float | None, digits: int = 1) -> str:

@@ -27,7 +27,7 @@ PROTOCOLS = {
         "the split. The held-out photos decided nothing: every choice was made on separate validation ones.",
     ),
     "given": (
-        "Given split.",
+        "Given split or folds.",
         "The held-out part came with the photos, and is scored as it is. No copy or other relative that "
         "phytolab found was learned from. Every choice was made on validation photos.",
     ),

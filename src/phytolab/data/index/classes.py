@@ -24,7 +24,9 @@ def with_classes(listing: Listing, source: Source) -> Listing:
     columns = {}
     for place, target in enumerate(targets):
         columns[target] = _one_spelling(target, [entry.cells[place] for entry in entries], entries, notes)
-    _require_known("data.classes", source.classes, {t: _names(t, cells) for t, cells in columns.items()})
+    names = {target: _names(target, cells) for target, cells in columns.items()}
+    _require_known("data.classes", source.classes, names)
+    _require_more_than_no_tag(source.classes, names)
     renamed = [_renamed(target, cells, source.classes, notes) for target, cells in columns.items()]
 
     settled = [
@@ -96,6 +98,14 @@ def _require_known(key: str, given: Iterable[str], names: Mapping[Target, Collec
         if not any(_key(target, name) in {_key(target, n) for n in own} for target, own in names.items()):
             has = f"The classes are {some(every, 12)}." if every else "An amount has none."
             raise UserError(f"{key}: there is no class {name!r}. {has}{did_you_mean(name, every)}")
+
+
+def _require_more_than_no_tag(classes: Mapping[str, str | None], names: Mapping[Target, set[str]]) -> None:
+    others = {class_key(name) for target in names if not isinstance(target, Tags) for name in names[target]}
+    if NO_TAG in {class_key(old) for old, new in classes.items() if new} - others:
+        raise UserError(
+            f"data.classes: {NO_TAG!r} stands for no tag, and cannot be renamed. Use data.display_names."
+        )
 
 
 def _renaming(
