@@ -8,7 +8,7 @@ import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
-from phytolab.deploy.site import RUNTIME_VARIABLE
+from phytolab.deploy.browser_runtime import RUNTIME_VARIABLE
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 TINY_DSPP = ("model.name=test_efficientnet", "model.pretrained=false", "data.size=64", "trainer.max_epochs=1")

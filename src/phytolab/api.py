@@ -10,7 +10,7 @@ from phytolab.data.index.source import Headers, LabelFrom, Source
 from phytolab.errors import UserError
 
 if TYPE_CHECKING:
-    from phytolab.deploy.export import Precision
+    from phytolab.deploy.export import Format, Precision
     from phytolab.reports.summary import Summary
 
 Place = str | os.PathLike[str]
@@ -85,31 +85,44 @@ def report(
     return report([Path(folder) for folder in folders], _path(out), max_mb, max_ms, _path(photos))
 
 
+def review(run: Place, *, out: Place, photos: Place | None = None, root: Place | None = None) -> Path:
+    """Rank a run's doubtful labels, or with `photos` the unlabelled ones worth a label. Returns the page."""
+    from phytolab.reports.review import review
+
+    return review(Path(run), Path(out), _path(photos), _path(root))
+
+
 def export(
     run: Place,
     *,
     out: Place,
     web: bool = False,
+    guide: Place | None = None,
+    format: "Format | None" = None,
     small: bool = False,
     precision: "Precision" = "auto",
     photos: Place | None = None,
 ) -> Path:
     """Make a bundle that predicts without torch, or with `small` distil a `fit` run. Returns its folder."""
-    from phytolab.deploy.export import Precision, export
+    from phytolab.deploy.export import Format, Precision, export
 
     if precision not in get_args(Precision):
         raise UserError(f"precision is one of {', '.join(get_args(Precision))}, not {precision!r}.")
+    if format and format not in get_args(Format):
+        raise UserError(f"format is one of {', '.join(get_args(Format))}, not {format!r}.")
+    if guide and not web:
+        raise UserError("A guide is for the page for phones. Add --web.")
     if small:
         from phytolab.jobs.distil import distil  # Lightning, which a plain export need not load
-    export(Path(run), Path(out), web, precision, _path(photos), distil if small else None)
+    export(Path(run), Path(out), web, precision, _path(photos), distil if small else None, format, _path(guide))
     return Path(out)
 
 
-def predict(model: Place, *photos: Place, out: Place | None = None) -> None:
+def predict(model: Place, *photos: Place, out: Place | None = None, explain: bool = False) -> None:
     """Print each photo's answers, or write a table. For values, use `deploy.predictor.Predictor`."""
     from phytolab.deploy.predict import predict
 
-    predict(Path(model), [Path(photo) for photo in photos], _path(out))
+    predict(Path(model), [Path(photo) for photo in photos], _path(out), explain)
 
 
 def evaluate(

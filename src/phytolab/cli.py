@@ -155,12 +155,32 @@ def report(
 
 
 @app.command(sort_key=5)
+def review(run: Path, /, *, out: Path, photos: Path | None = None, root: Path | None = None) -> None:
+    """Write a page on which to correct doubtful labels, or to label new photos.
+
+    Parameters
+    ----------
+    run
+        A run of `fit`, or a sweep over the folds.
+    out
+        The folder for review.html and suspects.csv.
+    photos
+        New photos to label, in the order in which their labels teach the most.
+    root
+        Where the run's own photos are now, if they have moved.
+    """
+    api.review(run, out=out, photos=photos, root=root)
+
+
+@app.command(sort_key=6)
 def export(
     run: Path,
     /,
     *,
     out: Path,
     web: bool = False,
+    guide: Path | None = None,
+    format: Literal["onnx", "litert"] | None = None,
     small: bool = False,
     precision: Literal["auto", "int8", "int8-weights", "float"] = "auto",
     photos: Path | None = None,
@@ -175,6 +195,10 @@ def export(
         The folder for the bundle.
     web
         Add a page for phones.
+    guide
+        A YAML file with the page's crop, advice and translations.
+    format
+        Add one file for an app, from pixels to the answer: app.onnx, or app.tflite.
     small
         Distil a run of `fit` into a model of at most 2 MB. This trains, and takes minutes.
     precision
@@ -182,11 +206,11 @@ def export(
     photos
         Where the run's photos are now, if they have moved.
     """
-    api.export(run, out=out, web=web, small=small, precision=precision, photos=photos)
+    api.export(run, out=out, web=web, guide=guide, format=format, small=small, precision=precision, photos=photos)
 
 
-@app.command(sort_key=6)
-def predict(model: Path, /, *photos: Path, out: Path | None = None) -> None:
+@app.command(sort_key=7)
+def predict(model: Path, /, *photos: Path, out: Path | None = None, explain: bool = False) -> None:
     """Name the class of each photo, or give its grades, amounts and tags.
 
     Parameters
@@ -197,11 +221,13 @@ def predict(model: Path, /, *photos: Path, out: Path | None = None) -> None:
         Photos, or folders of them.
     out
         A CSV file for the predictions.
+    explain
+        Also write each photo's heat map, and its nearest training photos.
     """
-    api.predict(model, *photos, out=out)
+    api.predict(model, *photos, out=out, explain=explain)
 
 
-@app.command(sort_key=7)
+@app.command(sort_key=8)
 def evaluate(
     model: Path,
     photos: Path,
@@ -237,7 +263,7 @@ def evaluate(
     )
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=9)
 def dashboard(sweep: Path, /) -> None:
     """Send a sweep's summary to W&B, and build a workspace for it there.
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import Browser, Page
 
-from phytolab.deploy.site import RUNTIME_VARIABLE
+from phytolab.deploy.browser_runtime import RUNTIME_VARIABLE
 
 
 class Site(ThreadingHTTPServer):

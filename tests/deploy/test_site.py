@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from phytolab.deploy import site
+from phytolab.deploy import browser_runtime, site
 from phytolab.deploy.bundle import read_bundle
 from phytolab.deploy.predictor import Predictor
 from phytolab.errors import UserError
@@ -22,8 +22,8 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="module")
 def web_export(exported):
-    if not os.environ.get(site.RUNTIME_VARIABLE):
-        pytest.skip(f"{site.RUNTIME_VARIABLE} does not name an unpacked copy of {site.PACKAGE}")
+    if not os.environ.get(browser_runtime.RUNTIME_VARIABLE):
+        pytest.skip(f"{browser_runtime.RUNTIME_VARIABLE} does not name an unpacked copy of {browser_runtime.PACKAGE}")
     return lambda run, *options: exported(run, "--web", *options)
 
 
@@ -136,7 +136,7 @@ def test_handcrafted_features_are_refused_with_the_reason(phytolab, fused, tmp_p
 @pytest.fixture
 def npm(tmp_path, monkeypatch):
     """Makes a shell script the only npm there is."""
-    monkeypatch.delenv(site.RUNTIME_VARIABLE, raising=False)
+    monkeypatch.delenv(browser_runtime.RUNTIME_VARIABLE, raising=False)
     monkeypatch.setenv("PHYTOLAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PATH", str(tmp_path))
 
@@ -149,27 +149,27 @@ def npm(tmp_path, monkeypatch):
 
 def test_each_failure_to_get_the_runtime_says_what_to_do(npm, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="Install Node"):
-        site.find_runtime()
+        browser_runtime.find_runtime()
     npm("echo 'npm error code ENOTFOUND' >&2; exit 1")
     with pytest.raises(UserError, match=r"ENOTFOUND.*\n.*PHYTOLAB_ONNXRUNTIME_WEB"):
-        site.find_runtime()
+        browser_runtime.find_runtime()
     npm("echo something else > package.tgz")
     with pytest.raises(UserError, match="not the published"):
-        site.find_runtime()
-    monkeypatch.setenv(site.RUNTIME_VARIABLE, str(tmp_path))
+        browser_runtime.find_runtime()
+    monkeypatch.setenv(browser_runtime.RUNTIME_VARIABLE, str(tmp_path))
     with pytest.raises(UserError, match="has no dist/"):
-        site.find_runtime()
+        browser_runtime.find_runtime()
 
 
 def test_the_runtime_is_fetched_once(npm, tmp_path, monkeypatch):
     with tarfile.open(archive := tmp_path / "package.tgz", "w:gz") as tar:
-        for source in site.RUNTIME.values():
+        for source in browser_runtime.RUNTIME.values():
             member = tarfile.TarInfo(f"package/{source}")
             member.size = len(source)
             tar.addfile(member, io.BytesIO(source.encode()))
     monkeypatch.setattr(site, "PACKAGE_INTEGRITY", site._integrity("sha512", archive.read_bytes()))
     npm(f"/bin/cp '{archive}' .")
-    first = site.find_runtime()
+    first = browser_runtime.find_runtime()
     npm("exit 1")
-    assert site.find_runtime() == first
-    assert all(Path(first, source).read_text() == source for source in site.RUNTIME.values())
+    assert browser_runtime.find_runtime() == first
+    assert all(Path(first, source).read_text() == source for source in browser_runtime.RUNTIME.values())

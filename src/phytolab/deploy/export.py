@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.sampling import balanced_sample
 from phytolab.deploy import bundle as bundles
-from phytolab.deploy import graphs, site
+from phytolab.deploy import browser_runtime, graphs, site
 from phytolab.deploy.bundle import Bundle
 from phytolab.deploy.card import Candidate, Scored, write_card
 from phytolab.deploy.comparison import answered, compare
@@ -37,6 +37,7 @@ from phytolab.parallel import in_threads
 from phytolab.runs import Run, holds_out, open_run, targets_of
 
 Precision = Literal["auto", "int8", "int8-weights", "float"]
+Format = Literal["onnx", "litert"]
 PRECISIONS: tuple[Precision, ...] = ("int8", "int8-weights", "float")  # the smallest and fastest first
 
 CALIBRATION_PHOTOS = 128
@@ -69,6 +70,8 @@ def export(
     precision: Precision = "auto",
     photos: Path | None = None,
     distil: Callable[[Run, Description, Path], Students] | None = None,
+    app: Format | None = None,
+    guide: Path | None = None,
 ) -> None:
     """`photos` is where the run's photos are now, if they have moved. With `distil`, a student ships."""
     source = open_run(run)
@@ -77,7 +80,7 @@ def export(
         model = load_model(source.checkpoint)
         if web:
             site.require_servable(model.description.fusion)
-        runtime = site.find_runtime() if web else None
+        runtime = browser_runtime.find_runtime() if web else None
         root = locate_photos(source, photos)
         model = model.described(
             fingerprints=model.description.fingerprints or late_fingerprints(source, root)

@@ -17,7 +17,7 @@ from phytolab.output.terminal import say, track, warn
 from phytolab.output.wording import percent
 
 
-def predict(model: Path, photos: Sequence[Path], out: Path | None = None) -> None:
+def predict(model: Path, photos: Sequence[Path], out: Path | None = None, explain: bool = False) -> None:
     if out:
         if out.suffix.lower() in (".xlsx", ".xls", ".ods"):
             raise UserError(f"The table is CSV, which any spreadsheet opens. Give --out {out.stem}.csv")
