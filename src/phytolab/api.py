@@ -114,7 +114,9 @@ def export(
         raise UserError("A guide is for the page for phones. Add --web.")
     if small:
         from phytolab.jobs.distil import distil  # Lightning, which a plain export need not load
-    export(Path(run), Path(out), web, precision, _path(photos), distil if small else None, format, _path(guide))
+    export(
+        Path(run), Path(out), web, precision, _path(photos), distil if small else None, format, _path(guide)
+    )
     return Path(out)
 
 

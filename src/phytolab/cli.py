@@ -206,7 +206,9 @@ def export(
     photos
         Where the run's photos are now, if they have moved.
     """
-    api.export(run, out=out, web=web, guide=guide, format=format, small=small, precision=precision, photos=photos)
+    api.export(
+        run, out=out, web=web, guide=guide, format=format, small=small, precision=precision, photos=photos
+    )
 
 
 @app.command(sort_key=7)
