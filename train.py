@@ -14,4 +14,4 @@ if __name__ == "__main__":
     elif (installed := Path(__file__).parent / ".venv/bin/phytolab").exists():
         os.execv(installed, [installed, "train", *sys.argv[1:]])
     else:
-        sys.exit("phytolab is not installed yet. Run `make install` first.")
+        sys.exit("This Python lacks phytolab. Run `python make.py install`, and activate .venv.")

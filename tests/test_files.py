@@ -34,7 +34,7 @@ def test_names_in_a_runs_tables_stay_text(tmp_path):
     run = Run(tmp_path)
     run.write_table("split", pd.DataFrame({"path": names, "label": names}))
     assert list(run.split["label"]) == names
-    with (tmp_path / "split.csv").open(encoding="utf-8") as file:
+    with (tmp_path / "split.csv").open(encoding="utf-8-sig") as file:
         assert list(csv.reader(file))[5] == ["'=1+1", "'=1+1"]
 
 

@@ -1,6 +1,8 @@
 """Every notebook runs from top to bottom, with a tiny network put in after its cell of parameters."""
 
 import os
+import shutil
+import zipfile
 from pathlib import Path
 
 import nbformat
@@ -10,7 +12,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from phytolab.deploy.browser_runtime import RUNTIME_VARIABLE
 
-NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+COLAB = Path(__file__).parents[1] / "notebooks" / "colab.ipynb"
+NOTEBOOKS = sorted(set(COLAB.parent.glob("*.ipynb")) - {COLAB})
 TINY_DSPP = ("model.name=test_efficientnet", "model.pretrained=false", "data.size=64", "trainer.max_epochs=1")
 WITHOUT_REPORTS = """
 from unittest.mock import patch
@@ -64,3 +67,18 @@ def test_a_notebook_is_stored_clean_and_runs_and_draws(execute, tiny, leaves, pa
     if path.stem == "your_own_parts":  # its eight reports would take longer than its eight trainings
         cells = [new_code_cell(WITHOUT_REPORTS), *cells, new_code_cell("reports.stop()")]
     assert sum("image/png" in output.get("data", ()) for output in execute(cells)) == pictures
+
+
+@pytest.mark.slow
+def test_a_zip_of_photos_becomes_a_site_with_bars_and_the_report_on_the_way(
+    execute, tiny_fit, leaves, tmp_path
+):
+    photos, web = shutil.make_archive(tmp_path / "photos", "zip", leaves), RUNTIME_VARIABLE in os.environ
+    parameters = {"PHOTOS": photos, "OUT": str(tmp_path), "SETTINGS": tiny_fit, "WEB": web}
+    cells = [cell for cell in nbformat.read(COLAB, 4).cells if "install" not in cell.metadata.get("tags", ())]
+    cells.insert(2, new_code_cell(f"globals().update({parameters!r})"))
+    shown = [output.get("data", {}) for output in execute(cells)]
+
+    assert any("application/vnd.jupyter.widget-view+json" in each for each in shown)
+    assert sum(each.get("text/html", "").startswith("<iframe srcdoc") for each in shown) == 1
+    assert ("index.html" if web else "bundle.json") in zipfile.ZipFile(tmp_path / "site.zip").namelist()

@@ -46,6 +46,18 @@ def test_every_library_that_the_source_imports_is_declared():
     assert {name for name in libraries if declared.isdisjoint(map(plain, owners[name]))} == set()
 
 
+def test_the_runtime_is_this_release_and_asks_for_nothing_that_phytolab_does_not():
+    whole, runtime = (
+        tomllib.loads((CHECKOUT / folder / "pyproject.toml").read_text())["project"]
+        for folder in (".", "runtime")
+    )
+    for key in "version", "requires-python", "scripts":
+        assert runtime[key] == whole[key]
+    assert set(runtime["dependencies"]).union(*runtime["optional-dependencies"].values()) < set(
+        whole["dependencies"]
+    )
+
+
 def test_a_folder_named_phytolab_beside_a_script_does_not_hide_the_package(tmp_path):
     (tmp_path / "phytolab" / "runs").mkdir(parents=True)
     script = "from phytolab import audit; from phytolab.runs import Run; import phytolab.conf"

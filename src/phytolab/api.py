@@ -1,8 +1,10 @@
 """The verbs as Python functions. Each imports its libraries only once it is called."""
 
+import gc
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -17,6 +19,17 @@ Place = str | os.PathLike[str]
 Tables = Place | Sequence[Place] | None
 Grades = str | Sequence[str] | None
 Classes = str | Mapping[str, str | None] | None
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """torch's import makes a million objects that never die, on which the collector spends seconds."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, 20, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def fit(
@@ -56,6 +69,7 @@ def fuse(
     return _launch("fuse", overrides, multirun, again, config_dir)
 
 
+@seldom_collecting()
 def audit(
     photos: Place,
     *,
@@ -69,9 +83,10 @@ def audit(
     """Look for copies, leaks and shortcuts in a set of photos. Returns the page."""
     from phytolab.reports.audit import audit
 
-    return audit(_source(photos, labels, columns, label_from, grades, classes), Path(out))
+    return _shown(audit(_source(photos, labels, columns, label_from, grades, classes), Path(out)))
 
 
+@seldom_collecting()
 def report(
     *folders: Place,
     out: Place | None = None,
@@ -82,9 +97,12 @@ def report(
     """Write a run's report, or compare all the runs under some folders."""
     from phytolab.reports.report import report
 
-    return report([Path(folder) for folder in folders], _path(out), max_mb, max_ms, _path(photos))
+    summary = report([Path(folder) for folder in folders], _path(out), max_mb, max_ms, _path(photos))
+    _shown(summary.out / "summary.html")
+    return summary
 
 
+@seldom_collecting()
 def review(run: Place, *, out: Place, photos: Place | None = None, root: Place | None = None) -> Path:
     """Rank a run's doubtful labels, or with `photos` the unlabelled ones worth a label. Returns the page."""
     from phytolab.reports.review import review
@@ -92,6 +110,7 @@ def review(run: Place, *, out: Place, photos: Place | None = None, root: Place |
     return review(Path(run), Path(out), _path(photos), _path(root))
 
 
+@seldom_collecting()
 def export(
     run: Place,
     *,
@@ -120,6 +139,7 @@ def export(
     return Path(out)
 
 
+@seldom_collecting()
 def predict(model: Place, *photos: Place, out: Place | None = None, explain: bool = False) -> None:
     """Print each photo's answers, or write a table. For values, use `deploy.predictor.Predictor`."""
     from phytolab.deploy.predict import predict
@@ -127,6 +147,7 @@ def predict(model: Place, *photos: Place, out: Place | None = None, explain: boo
     predict(Path(model), [Path(photo) for photo in photos], _path(out), explain)
 
 
+@seldom_collecting()
 def evaluate(
     model: Place,
     photos: Place,
@@ -144,6 +165,7 @@ def evaluate(
     return evaluate(Path(model), _source(photos, labels, columns, label_from, grades, classes), Path(out))
 
 
+@seldom_collecting()
 def _launch(
     verb: str,
     overrides: Sequence[str],
@@ -165,7 +187,15 @@ def _launch(
             **own,
         )
     assert folder is not None
+    _shown(folder / "summary.html" if (folder / "summary.html").exists() else folder / "report.html")
     return folder
+
+
+def _shown(page: Path) -> Path:
+    from phytolab.output.terminal import show_page
+
+    show_page(page)
+    return page
 
 
 def _source(

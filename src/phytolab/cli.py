@@ -299,10 +299,9 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # As an exception, so that a stopped job cleans up and records it as it does for Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # torch's import makes a million objects that never die, and the collector would spend seconds on them.
-    gc.set_threshold(100_000, 20, 100)
-    code = run(sys.argv[1:])
-    gc.freeze()
+    with api.seldom_collecting():
+        code = run(sys.argv[1:])
+        gc.freeze()
     sys.exit(code)
 
 

@@ -4,6 +4,14 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_EXTRA_OF = {"optuna": "search", "wandb_workspaces": "dashboards"}
+_RUNTIME_EXTRA_OF = {
+    "cv2": "opencv",
+    "albumentations": "opencv",
+    "openpyxl": "sheets",
+    "python_calamine": "sheets",
+}
+
 
 class UserError(Exception):
     """A mistake in the command or its input. The message says what to do; no traceback is shown."""
@@ -37,13 +45,23 @@ def cause_of(error: BaseException) -> str:
     if _is_out_of_memory(error):
         return "Out of memory. Try a smaller data.batch_size or data.size."
     if isinstance(error, ModuleNotFoundError):
-        return (
-            f"This needs the package {error.name}, which is not installed. See Install in phytolab's README."
-        )
+        return _to_install((error.name or "").partition(".")[0])
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."
     # A worker process sends its whole traceback as the message, and the cause is the last line.
     return f"{type(error).__name__}: {(str(error).strip().splitlines() or [''])[-1]}"
+
+
+def needs_extra(what: str, extra: str) -> str:
+    """In double quotes, which every shell takes."""
+    return f'{what} needs the {extra} extra. In phytolab\'s checkout: pip install ".[{extra}]"'
+
+
+def _to_install(module: str) -> str:
+    if extra := _EXTRA_OF.get(module):
+        return needs_extra("This", extra)
+    where = f"./runtime[{extra}]" if (extra := _RUNTIME_EXTRA_OF.get(module)) else "."
+    return f'This needs the package {module}. In phytolab\'s checkout: pip install "{where}"'
 
 
 def _is_out_of_memory(error: Exception) -> bool:

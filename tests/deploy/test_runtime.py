@@ -1,8 +1,9 @@
-"""Bundles in a Python that has what requirements-runtime.txt lists, and nothing else."""
+"""Bundles in a Python that has what runtime/pyproject.toml lists, and nothing else."""
 
 import json
 import subprocess
 import sys
+import tomllib
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from packaging.requirements import Requirement
 
 import phytolab
 
-LINES = (Path(__file__).parents[2] / "requirements-runtime.txt").read_text(encoding="utf-8").splitlines()
-ALWAYS = [line for line in LINES[: LINES.index("")] if not line.startswith("#")]
-ALL = [line for line in LINES if line and not line.startswith("#")]
+RUNTIME = tomllib.loads((Path(__file__).parents[2] / "runtime" / "pyproject.toml").read_text())["project"]
+ALWAYS = RUNTIME["dependencies"]
+ALL = [*ALWAYS, *(line for lines in RUNTIME["optional-dependencies"].values() for line in lines)]
 
 
 def install(requirements, folder):

@@ -84,6 +84,18 @@ def test_a_resumed_job_is_one_run_with_its_id_and_all_its_epochs(train, offline_
     assert [entry.path for entry in model.manifest.contents] == ["best.ckpt"]
 
 
+@pytest.mark.parametrize(
+    "where", ["wandb.init", "wandb.Table", "pytorch_lightning.loggers.WandbLogger.log_metrics"]
+)
+def test_a_failing_logger_costs_no_run(train, tmp_path, monkeypatch, where):
+    def fail(*_, **__):
+        raise FileNotFoundError(2, "The filename or extension is too long")
+
+    monkeypatch.setattr(where, fail)
+    assert "the job goes on. The filename or extension is too long" in train("trainer.max_epochs=1")
+    assert Run(tmp_path / "out").done
+
+
 def test_a_final_model_logs_its_validation_tables(train, offline_runs, tmp_path):
     train("fold=none", "trainer.max_epochs=1")
     [logged] = offline_runs(tmp_path)

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from phytolab.errors import UserError, did_you_mean
+from phytolab.errors import UserError, needs_extra, did_you_mean
 from phytolab.fusion.answerer import Answerer
 from phytolab.fusion.questions import Examples
 from phytolab.fusion.ridge import Ridge
@@ -84,7 +84,7 @@ def _library_estimator(name: str) -> BaseEstimator:
         case "dense":
             return MLPClassifier()
     if not (find_spec("xgboost") and find_spec("onnxmltools")):
-        raise UserError("classifier=xgboost needs an extra. In phytolab's folder: pip install '.[xgboost]'")
+        raise UserError(needs_extra("classifier=xgboost", "xgboost"))
     from xgboost import XGBClassifier
 
     return XGBClassifier(n_jobs=cores())

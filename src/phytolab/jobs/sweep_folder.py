@@ -1,6 +1,7 @@
 """Which folder of a sweep is a job's: found by its settings and not by its place, so that a grid can grow."""
 
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from phytolab.jobs.earlier_split import by_another_release
 from phytolab.jobs.job import configuration_of
 from phytolab.runs import Run, find_runs
 
-NAME_LENGTH = 80
+# A path on Windows ends at 260 characters, of which W&B's files below a job take 130.
+NAME_LENGTH = 40 if sys.platform == "win32" else 80
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What one photo costs a network: multiply-adds, and time on this machine."""
 
 import copy
+import sys
 import time
 from collections.abc import Callable
 
@@ -45,9 +46,10 @@ def latency_ms(predict: Callable[[torch.Tensor], object], size: Size) -> float:
 
 
 def _seconds_per_pass(predict: Callable[[torch.Tensor], object], photo: torch.Tensor) -> float:
-    """In CPU time, which leaves out the turns that other programs take."""
-    start, passes = time.process_time(), 0
-    while (spent := time.process_time() - start) < ROUND_SECONDS or not passes:
+    """In CPU time, which leaves out other programs' turns. On Windows that ticks only every 15.6 ms."""
+    clock = time.perf_counter if sys.platform == "win32" else time.process_time
+    start, passes = clock(), 0
+    while (spent := clock() - start) < ROUND_SECONDS or not passes:
         predict(photo)
         passes += 1
     return spent / passes

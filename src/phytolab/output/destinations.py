@@ -57,19 +57,32 @@ class Destination:
     def _fill_from(self, scratch: Path) -> None:
         """In an order that leaves every file with its checksum, wherever a kill may fall."""
         unchanged, unlisted = self._earlier_files()
-        if unlisted:
-            aside = next(new for n in count(1) if not (new := self.folder / f"earlier-{n}").exists())
-            for name in unlisted:
-                _move(name, self.folder, aside)
-            warn(f"The earlier output has no checksums to show that nobody edited it. It is kept in {aside}")
-        for name in unchanged:
-            (self.folder / name).unlink()
+        try:
+            self._clear(unchanged, unlisted)
+        except PermissionError as error:
+            scratch.rename(rescued := self._unused("newer"))
+            raise Occupied(
+                f"{error.filename} cannot be replaced: it is open in another program, or read-only. "
+                f"The new output is in {rescued}"
+            ) from None
         _move(self.record, scratch, self.folder)
         names = names_under(scratch)
         for name in names:
             _move(name, scratch, self.folder)
         for parent in {(self.folder / name).parent for name in names}:
             clear_leftovers(parent)
+
+    def _clear(self, unchanged: list[str], unlisted: list[str]) -> None:
+        if unlisted:
+            aside = self._unused("earlier")
+            for name in unlisted:
+                _move(name, self.folder, aside)
+            warn(f"The earlier output has no checksums to show that nobody edited it. It is kept in {aside}")
+        for name in unchanged:
+            (self.folder / name).unlink()
+
+    def _unused(self, name: str) -> Path:
+        return next(new for n in count(1) if not (new := self.folder / f"{name}-{n}").exists())
 
     def _earlier_files(self) -> tuple[list[str], list[str]]:
         """Those that are as they were written, and those that only look like the command's."""

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, with users' text kept as text."""
 
+import codecs
 import csv
 import json
 import os
@@ -34,7 +35,7 @@ def flush(path: Path) -> None:
 
 def write_text(path: Path, text: str) -> None:
     with whole(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(path: Path, value: object) -> None:
@@ -43,10 +44,13 @@ def write_json(path: Path, value: object) -> None:
 
 def write_csv(path: Path, columns: Iterable[str], rows: Iterable[Sequence[object]]) -> None:
     """Stream rows into a table that a spreadsheet can open without running any of it."""
-    with whole(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(as_cell, headers := list(columns)))
-        writer.writerows(map(_written, headers, row) for row in rows)
+    with whole(path) as scratch:
+        with scratch.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(map(as_cell, headers := list(columns)))
+            writer.writerows(map(_written, headers, row) for row in rows)
+        if not (content := scratch.read_bytes()).isascii():  # without the mark, Excel garbles accents
+            scratch.write_bytes(codecs.BOM_UTF8 + content)
 
 
 def _written(header: str, cell: object) -> object:

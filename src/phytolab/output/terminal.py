@@ -1,8 +1,13 @@
 """What the user sees in the terminal. Text is never read as markup."""
 
+import html
 import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TypeVar
 
 from rich import box
@@ -43,8 +48,27 @@ def progress() -> Progress:
         console=_errors,
         transient=True,
         refresh_per_second=4,
-        disable=not _errors.is_terminal,
+        disable=not (_errors.is_terminal or _has_widgets()),
     )
+
+
+@cache
+def _has_widgets() -> bool:
+    """In a notebook, rich draws its bars in one."""
+    if _errors.is_jupyter and not find_spec("ipywidgets"):
+        warn("For progress bars in a notebook: %pip install ipywidgets")
+        return False
+    return _errors.is_jupyter
+
+
+def show_page(page: Path) -> None:
+    """In a notebook, below the cell. The frame keeps the page's styles and scripts to itself."""
+    if console.is_jupyter and page.is_file():
+        source = html.escape(page.read_text(encoding="utf-8"))
+        frame = (
+            f'<iframe srcdoc="{source}" sandbox="allow-scripts allow-downloads" width="100%" height="700">'
+        )
+        import_module("IPython.display").display({"text/html": f"{frame}</iframe>"}, raw=True)
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:

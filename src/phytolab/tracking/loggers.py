@@ -2,26 +2,50 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from pytorch_lightning.loggers import Logger, MLFlowLogger, TensorBoardLogger
 
 from phytolab.config.schema import LoggerSettings
-from phytolab.errors import UserError
+from phytolab.errors import UserError, cause_of
 from phytolab.factories import Factory
+from phytolab.output.terminal import warn
 from phytolab.runs import Run
 from phytolab.tracking.scores import final_scores
 from phytolab.tracking.wandb_runs import logging_to_wandb
 from phytolab.training.resuming import epochs_done
 
 
-def tracking(
+@contextmanager
+def tracking(run: Run, settings: LoggerSettings | Factory, sweep: Path | None) -> Iterator[Logger | None]:
+    """Around a job's work, which logs its epochs. The config goes first, and the final scores last."""
+    with ExitStack() as stack:
+        logger = _without_failing(stack.enter_context, _logging(run, settings, sweep))
+        if logger:  # a partial, since DDP pickles the logger
+            logger.log_metrics = partial(_without_failing, type(logger).log_metrics, logger)
+        yield logger
+        _without_failing(stack.close)
+
+
+def _without_failing(log: Callable[..., Any], /, *arguments: object, **keywords: object) -> Any:
+    """The run folder has all that a logger would, so only its wrong settings stop a job."""
+    try:
+        return log(*arguments, **keywords)
+    except UserError:
+        raise
+    except Exception as error:
+        warn(f"The logger failed, and the job goes on. {cause_of(error)}")
+        return None
+
+
+def _logging(
     run: Run, settings: LoggerSettings | Factory, sweep: Path | None
 ) -> AbstractContextManager[Logger | None]:
-    """Around a job's work, which logs its epochs. The config goes first, and the final scores last."""
     if isinstance(settings, Factory):
         return _logging_to(_own(run, settings), run)
     match settings.name:

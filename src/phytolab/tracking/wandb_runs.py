@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from phytolab.config.schema import LoggerSettings
 from phytolab.data.cache import digest
 from phytolab.errors import Pruned
 from phytolab.output import terminal
+from phytolab.output.commands import shell_word
 from phytolab.runs import Run
 from phytolab.tracking.scores import final_scores
 from phytolab.tracking.tables import result_tables
@@ -118,7 +118,7 @@ def start(settings: LoggerSettings, folder: Path, **options: Any) -> Any:
 def show_sync(folder: Path) -> None:
     """How to send the offline runs at or under `folder`."""
     patterns = [pattern for pattern in (_OFFLINE_RUNS, f"*/{_OFFLINE_RUNS}") if any(folder.glob(pattern))]
-    if paths := " ".join(f"{shlex.quote(str(folder))}/{pattern}" for pattern in patterns):
+    if paths := " ".join(shell_word(folder, f"/{pattern}") for pattern in patterns):
         terminal.say(f"W&B logged offline. To upload: wandb sync {paths}")
 
 
