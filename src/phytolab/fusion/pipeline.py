@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from phytolab.errors import UserError, needs_extra, did_you_mean
+from phytolab.errors import UserError, did_you_mean, needs_extra
 from phytolab.fusion.answerer import Answerer
 from phytolab.fusion.questions import Examples
 from phytolab.fusion.ridge import Ridge
@@ -85,6 +85,9 @@ def _library_estimator(name: str) -> BaseEstimator:
             return MLPClassifier()
     if not (find_spec("xgboost") and find_spec("onnxmltools")):
         raise UserError(needs_extra("classifier=xgboost", "xgboost"))
-    from xgboost import XGBClassifier
+    try:
+        from xgboost import XGBClassifier
+    except ValueError as error:  # its library did not load, and its message tells a Mac to install libomp
+        raise UserError(str(error).strip()) from None
 
     return XGBClassifier(n_jobs=cores())
