@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from phytolab.data.decode import Unreadable
 from phytolab.data.index.expected import expecting
 from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import PARTS, Entry, Listing, some
+from phytolab.data.index.listing import PARTS, Entry, Listing, Review, some
 from phytolab.data.index.source import Source
 from phytolab.data.skipped import require_readable
 from phytolab.data.target import Targets
@@ -21,6 +22,7 @@ from phytolab.deploy.seen import find_seen, late_fingerprints
 from phytolab.errors import UserError
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.headline import headline
+from phytolab.evaluation.reviewed import review_note, review_record
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.models.verdicts import UNFAMILIAR, VERDICTS
 from phytolab.output import files
@@ -65,10 +67,13 @@ def evaluate(model: Path, source: Source, out: Path) -> dict[str, Any]:
             "unknown_classes": _unknown_classes(results, matches),
             "skipped": skipped,
             "seen": seen if fingerprints else None,
+            **review_record(listing.review and _in_its_words(listing.review, matches), table),
         }
         files.write_json(folder / METRICS, metrics)
         files.write_csv(folder / PREDICTIONS, table, zip(*table.values(), strict=True))
     _show(metrics)
+    if note := review_note([metrics], targets):
+        warn(note)
     say(f"Wrote {METRICS} and {PREDICTIONS} in {out}")
     return metrics
 
@@ -85,6 +90,14 @@ def _fingerprints_of_old_run(model: Path) -> bytes:
         return late_fingerprints(run, locate_photos(run))
     except UserError:
         return b""
+
+
+def _in_its_words(review: Review, matches: Sequence[Match]) -> Review:
+    targets = Targets(tuple(each.target for each in matches))
+    originals = (
+        old.with_cells(targets, tuple(each.cell(old) for each in matches)) for old in review.originals
+    )
+    return replace(review, originals=tuple(originals), targets=targets)
 
 
 def _predict(

@@ -34,18 +34,18 @@ def photo_marks(parts: Parts) -> dict[str, str]:
     return {"contents": digest(list(contents)), "stamps": _stamps(photos.root, paths)}
 
 
-def locate_photos(run: Run, moved_to: Path | None = None) -> Path:
+def locate_photos(run: Run, moved_to: Path | None = None, option: str = "--photos") -> Path:
     """The folder that holds the run's photos, byte for byte, or an error that says why it does not."""
     root, paths = photo_folder(moved_to or run.root), sorted(set(run.split["path"]))
     if missing := next((path for path in paths if not (root / path).is_file()), None):
         raise UserError(
             f"The run's photo {root / missing} is missing. If the photos have moved, "
-            "name their folder with --photos."
+            f"name their folder with {option}."
         )
     if not _unchanged(run, root, paths):
         raise UserError(
             f"The photos in {root} have changed since the run {run.folder}. "
-            "Name a copy of the earlier ones with --photos, or train again."
+            f"Name a copy of the earlier ones with {option}, or train again."
         )
     return root
 
@@ -109,13 +109,13 @@ def _earlier_listings(run: Run, root: Path) -> Iterator[tuple[list[Any], ...]]:
     paths, labels, groups, roles = (list(split[name]) for name in ("path", "label", "group", "role"))
     today = {}
     with suppress(UserError):
-        today = {entry.path: entry for entry in index(_source(run, root)).entries}
+        today = {entry.path: entry for entry in index(source_at(run, root)).entries}
     folds, parts = ([getattr(today.get(path), name, None) for path in paths] for name in ("fold", "split"))
     none, two_parts = [None] * len(paths), list(split["role"].replace("val", "train"))
     return product([paths], [labels], [none, groups], [none, folds], [none, parts, roles, two_parts])
 
 
-def _source(run: Run, root: Path) -> Source:
+def source_at(run: Run, root: Path) -> Source:
     """A label table that is no longer where it was is taken to have moved with the photos."""
     source = Source.of(run.config["data"])
     tables = (path if path.is_file() else root / os.path.relpath(path, run.root) for path in source.labels)

@@ -1,6 +1,7 @@
 """What a job tells the user before it starts and when it is over."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from phytolab.config.schema import Settings, TrainSettings
 from phytolab.data.index.listing import some
@@ -10,6 +11,7 @@ from phytolab.data.splitting.parts import Parts
 from phytolab.data.transforms import Augmentation
 from phytolab.evaluation.display import show_classes
 from phytolab.evaluation.headline import asked, headline, leading_measure, measure_text
+from phytolab.evaluation.reviewed import review_note
 from phytolab.evaluation.site_tables import BySite, show_sites
 from phytolab.jobs.work import Work
 from phytolab.models.names import network_name
@@ -85,6 +87,10 @@ def _idle(work: Work) -> Iterator[str]:
 
 def outcome(run: Run) -> str:
     metrics = run.metrics
+    return f"{_figure(metrics)} {review_note([metrics], targets_of(metrics))}".rstrip()
+
+
+def _figure(metrics: Mapping[str, Any]) -> str:
     scores, mark = reported_scores(metrics), ", optimistic" * metrics["optimistic"]
     if not holds_out(metrics):
         return headline(scores, f"on validation{mark}; a final model holds nothing out")

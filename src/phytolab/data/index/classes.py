@@ -19,7 +19,8 @@ Cells = list[str]  # one target's truth, for each entry
 
 def with_classes(listing: Listing, source: Source) -> Listing:
     """The listing with its targets' classes, and without the photos of which nothing is then known."""
-    targets, entries = _asked(listing.targets, source), listing.entries
+    targets, review, count = _asked(listing.targets, source), listing.review, len(listing.entries)
+    entries = (*listing.entries, *(review.originals if review else ()))  # which must be renamed alike
     notes: list[str] = []
     columns = {}
     for place, target in enumerate(targets):
@@ -27,7 +28,7 @@ def with_classes(listing: Listing, source: Source) -> Listing:
     names = {target: _names(target, cells) for target, cells in columns.items()}
     _require_known("data.classes", source.classes, names)
     _require_more_than_no_tag(source.classes, names)
-    renamed = [_renamed(target, cells, source.classes, notes) for target, cells in columns.items()]
+    renamed = [_renamed(target, cells, count, source.classes, notes) for target, cells in columns.items()]
 
     settled = [
         _with_own_classes(target, cells, source) for target, cells in zip(targets, renamed, strict=True)
@@ -35,14 +36,16 @@ def with_classes(listing: Listing, source: Source) -> Listing:
     targets = Targets(tuple(_with_display_names([target for target, _ in settled], source.display_names)))
     _require_own_columns(targets)
     rows = zip(entries, zip(*(cells for _, cells in settled), strict=True), strict=True)
-    kept = tuple(
-        replace(entry, label=targets.caption(cells), truths=() if targets.is_one_label else cells)
-        for entry, cells in rows
-        if any(cells)
-    )
+    read = [entry.with_cells(targets, cells) for entry, cells in rows]
+    kept = {entry.path: entry for entry in read[:count] if any(entry.cells)}
     if not kept:
         raise UserError("data.classes leaves out every photo.")
-    return Listing(listing.root, kept, (*listing.notes, *notes), targets)
+    if review:
+        differing = (old for old in read[count:] if old.cells != kept.get(old.path, old).cells)
+        review = replace(review, originals=tuple(differing), targets=targets)
+    return replace(
+        listing, entries=tuple(kept.values()), notes=(*listing.notes, *notes), targets=targets, review=review
+    )
 
 
 def _asked(targets: Targets, source: Source) -> Targets:
@@ -129,10 +132,13 @@ def _renaming(
     return renaming
 
 
-def _renamed(target: Target, cells: Cells, classes: Mapping[str, str | None], notes: list[str]) -> Cells:
+def _renamed(
+    target: Target, cells: Cells, photos: int, classes: Mapping[str, str | None], notes: list[str]
+) -> Cells:
+    """The cells after the first `photos` are originals from before a review."""
     renaming = _renaming(target, _names(target, cells), classes)
     renamed = _rewritten(target, cells, renaming.get)
-    if lost := renamed.count("") - cells.count(""):
+    if lost := renamed[:photos].count("") - cells[:photos].count(""):
         names = some([repr(name) for name, new in renaming.items() if new is None])
         whole = f" of {target.name}" if target.name else ""
         notes.append(f"Left out{whole}, as data.classes says: {counted(lost, 'photo')} of {names}.")
@@ -159,7 +165,7 @@ def _with_own_classes(target: Target, cells: Cells, source: Source) -> tuple[Tar
 
 def _rising(target: Grade, names: Collection[str], source: Source) -> tuple[str, ...]:
     """A grade that no photo has keeps its place between two others, as errors are counted in grades."""
-    grades = source.grades
+    grades = source.grades or target.classes  # a table from `review` brings their order
     keys = [_key(target, grade) for grade in grades]
     if twice := [grade for grade, key in zip(grades, keys, strict=True) if keys.count(key) > 1]:
         raise UserError(f"data.grades names {twice[0]!r} twice.")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from phytolab.data.index.listing import (
     Entry,
     Listing,
     Part,
+    Review,
+    Sheet,
     class_key,
     name_parts,
     part_named,
@@ -21,6 +24,13 @@ from phytolab.data.index.listing import (
     tidy,
 )
 from phytolab.data.index.photo_names import PhotoNames
+from phytolab.data.index.review_header import (
+    DROPPED,
+    ReviewHeader,
+    before_review,
+    is_decisions,
+    leads_outside,
+)
 from phytolab.data.index.sheets import Row, read_rows
 from phytolab.data.index.source import Columns, Source
 from phytolab.data.index.table_columns import NoLabels, Reading, typed_header, understand
@@ -33,10 +43,8 @@ from phytolab.data.index.truths import (
     reason_for_tags,
     tags_among,
 )
-from phytolab.data.target import Label, Tags, Targets
+from phytolab.data.target import Grade, Label, Tags, Targets
 from phytolab.errors import UserError
-
-DROPPED = "dropped"  # a role in a run's split.csv
 
 _FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,9})(?:[.,]0+)?(?:e\+00)?", re.IGNORECASE)
 _TO_LEAVE_OUT = f'. If such rows only lack their label, add data.classes="{{{NO_COMBINATION}: null}}" as well'
@@ -58,7 +66,7 @@ class _Claim(NamedTuple):
     """What one row says of a photo."""
 
     reading: Reading
-    line: int
+    row: Row
     entry: Entry
 
 
@@ -72,27 +80,29 @@ def read_tables(source: Source, paths: list[str], aside: Collection[str], *, fou
     readings: list[Reading] = []
     for table, part in parts_of_tables(source.labels).items():
         try:
-            reading = _reading(source, table, photos, next(iter(readings), None))
+            reading, columns = _reading(source, table, photos, next(iter(readings), None))
         except NoLabels:
             if not (found and readings):
                 raise
             notes.append(f"Left out {table.name}, which has no labels.")
         else:
             readings.append(replace(reading, part=part))
-    readings, followed = _split_or_folds(readings, source.columns)
+    readings, followed = _split_or_folds(readings, columns)
     _require_same_roles(readings)
 
-    rows = [
+    every = [
         _Found(reading, row, candidates)
         for reading in readings
         for row in reading.rows
         if (candidates := photos.find(row[reading.path]))
     ]
-    named = {path for each in rows if _is_dropped(each.reading, each.row) for path in each.candidates}
-    rows = [each for each in rows if not _is_dropped(each.reading, each.row)]
+    named = {path for each in every if _is_dropped(each.reading, each.row) for path in each.candidates}
+    rows = [each for each in every if not _is_dropped(each.reading, each.row)]
     if not rows:
         raise _no_usable_row(readings[0])
-    targets, truths = _truths(source, readings[0], rows, notes)
+    earlier = list(_before_review(every))
+    targets, truths = _truths(source, readings[0], [*rows, *earlier], notes)
+    truths, originals = truths[: len(rows)], zip(earlier, truths[len(rows) :], strict=True)
 
     claims: list[_Claim] = []
     for reading in readings:
@@ -109,11 +119,19 @@ def read_tables(source: Source, paths: list[str], aside: Collection[str], *, fou
     if unnamed := sorted(set(paths).difference(named, aside)):
         notes.append(f"Left out photos with no row in {names}: {some(unnamed)}.")
     return Listing(
-        source.root, entries, (*followed, *notes, *_assumptions(readings, names, entries)), targets
+        source.root,
+        entries,
+        (*followed, *notes, *_assumptions(readings, names, entries)),
+        targets,
+        _review(entries, targets, originals) if earlier else None,
+        tuple(_sheet(reading, every, claims) for reading in readings),
     )
 
 
-def _reading(source: Source, table: Path, photos: PhotoNames, first: Reading | None) -> Reading:
+def _reading(
+    source: Source, table: Path, photos: PhotoNames, first: Reading | None
+) -> tuple[Reading, Columns]:
+    """With the columns that were named, by the user or by the table itself."""
     rows = read_rows(table, photos.names_photo)
     if not any(any(map(photos.names_photo, row.cells)) for row in rows):
         last = f"its last row is {some(rows[-1].cells)[:80]!r}" if rows else "it is empty"
@@ -121,13 +139,62 @@ def _reading(source: Source, table: Path, photos: PhotoNames, first: Reading | N
             f"No row of {table} names a photo under {source.root}: {last}, and one photo is "
             f"{photos.example!r}. Check that the table belongs to this folder."
         )
-    reading = understand(table, rows, photos, source.columns, like=first)
+    saved = ReviewHeader.among(table, rows)
+    columns = saved.with_given(source.columns) if saved else source.columns
+    reading = understand(table, rows, photos, columns, like=first)
+    if saved:
+        reading = _as_saved(reading, saved)
+        photos.outside.update(filter(leads_outside, (row[reading.path] for row in reading.rows)))
+    if first and [each.kind for each in first.asked] != [each.kind for each in reading.asked]:
+        raise UserError(f"{table} and {first.table} hold other targets. Name them with data.columns.")
     if first and len(first.asked) == 1 and _vocabulary(first).isdisjoint(_vocabulary(reading)):
         raise NoLabels(
             f"{table} has none of the labels of {first.table}, and not its column "
             f"{some(first.label_headers)}. Give both tables the same columns."
         )
-    return reading
+    return reading, columns
+
+
+def _as_saved(reading: Reading, saved: ReviewHeader) -> Reading:
+    """Only a column with a twin was written by `review`. The others are as the user had them."""
+    asked = (replace(each, exact=before_review(each.headers[0]) in reading.headers) for each in reading.asked)
+    decisions = next((place for place, header in enumerate(reading.headers) if is_decisions(header)), None)
+    return replace(reading, asked=tuple(asked), decisions=decisions, grades=saved.grades, unused=[])
+
+
+def _before_review(rows: Iterable[_Found]) -> Iterator[_Found]:
+    """The rows of tables that `review` saved, read from the columns that keep the first truths."""
+    for _, group in groupby(rows, lambda found: id(found.reading)):
+        own = list(group)
+        if (reading := own[0].reading).decisions is not None:
+            places = {header: place for place, header in enumerate(reading.headers)}
+            twins = [places.get(before_review(header), place) for place, header in enumerate(reading.headers)]
+            asked = (replace(each, columns=tuple(twins[c] for c in each.columns)) for each in reading.asked)
+            earlier = replace(reading, asked=tuple(asked))
+            yield from (found._replace(reading=earlier) for found in own)
+
+
+def _review(
+    entries: Sequence[Entry], targets: Targets, originals: Iterable[tuple[_Found, tuple[str, ...]]]
+) -> Review:
+    now, then = {entry.path: entry for entry in entries}, {each.candidates[0]: c for each, c in originals}
+    changed = (path for path, cells in then.items() if path in now and cells != now[path].cells)
+    dropped = sum(path not in now and any(cells) for path, cells in then.items())
+    return Review(tuple(now[path].with_cells(targets, then[path]) for path in changed), dropped, targets)
+
+
+def _sheet(reading: Reading, rows: Iterable[_Found], claims: Iterable[_Claim]) -> Sheet:
+    own = {
+        each.candidates[0]: each.row for each in rows if each.reading is reading and not each.candidates[1:]
+    }
+    own |= {claim.entry.path: claim.row for claim in claims if claim.reading is reading}
+    return Sheet(
+        reading.headers,
+        [each.columns for each in reading.asked],
+        reading.roles,
+        {path: row.cells for path, row in own.items()},
+        {path for path, row in own.items() if _is_dropped(reading, row)},
+    )
 
 
 def _vocabulary(reading: Reading) -> set[str]:
@@ -155,7 +222,7 @@ def _split_or_folds(readings: list[Reading], columns: Columns) -> tuple[list[Rea
 
 
 def _is_dropped(reading: Reading, row: Row) -> bool:
-    return reading.split is not None and row[reading.split] == DROPPED
+    return any(column is not None and row[column] == DROPPED for column in (reading.split, reading.decisions))
 
 
 def _truths(
@@ -166,7 +233,7 @@ def _truths(
     for place, asked in enumerate(first.asked):
         said, kind = [row.said(place) for row in rows], asked.kind
         combine = kind is Label and source.label_from == "combinations"
-        unnamed = kind is Label and not source.columns.label
+        unnamed = kind is Label and not source.columns.label and not asked.exact
         if unnamed and not combine and not source.grades and (reason := reason_for_tags(said)):
             kind, columns_key = Tags, ",".join(map(typed_header, asked.headers, asked.columns))
             notes.append(
@@ -177,7 +244,8 @@ def _truths(
                 * (asked.ticks and all(len(row.names) < 2 for row in said))
             )
         headed = {name for each in {row.asked for row in said} if each.ticks for name in each.headers}
-        targets.append(kind(tags_among(sorted(headed)) if kind is Tags else (), asked.name))
+        known = {Tags: tags_among(sorted(headed)), Grade: first.grades}
+        targets.append(kind(known.get(kind, ()), asked.name))
         columns.append(list(combinations(said)) if combine else read_truths(kind, said, notes))
     if source.label_from == "combinations" and not any(isinstance(each, Label) for each in targets):
         raise UserError(
@@ -196,7 +264,7 @@ def _claims(
     entry_of = _entry_maker(root, reading, [found.row for found, _ in usable])
     for found, cells in usable:
         entry = entry_of(found.row, found.candidates, targets.caption(cells))
-        yield _Claim(reading, found.row.line, entry if targets.is_one_label else replace(entry, truths=cells))
+        yield _Claim(reading, found.row, entry.with_cells(targets, cells))
 
 
 def _no_usable_row(reading: Reading) -> UserError:
@@ -213,7 +281,9 @@ def _left_out(
     causes = {
         "rows with no photo": [f"{row[reading.path]!r} (line {row.line})" for row in missing],
         "rows with no label": [f"line {found.row.line}" for found, cells in rows if not any(cells)],
-        f"rows whose role is {DROPPED}": [f"line {r.line}" for r in reading.rows if _is_dropped(reading, r)],
+        f"rows whose role is {DROPPED}" if reading.decisions is None else "rows dropped in review": [
+            f"line {r.line}" for r in reading.rows if _is_dropped(reading, r)
+        ],
     }
     for place, target in enumerate(targets):
         lines = [f"line {found.row.line}" for found, cells in rows if any(cells) and not cells[place]]
@@ -310,9 +380,9 @@ def _require_agreement(earlier: _Claim, later: _Claim) -> None:
         one, other = getattr(earlier.entry, field), getattr(later.entry, field)
         if class_key(str(one)) != class_key(str(other)):
             rows = (
-                f"{table}, lines {earlier.line} and {later.line}"
+                f"{table}, lines {earlier.row.line} and {later.row.line}"
                 if earlier.reading is later.reading
-                else f"{earlier.reading.table}, line {earlier.line} and {table}, line {later.line}"
+                else f"{earlier.reading.table}, line {earlier.row.line} and {table}, line {later.row.line}"
             )
             advice = f"A photo has one {field}: keep one of the rows."
             if has_boxes(later.reading.headers):

@@ -51,7 +51,7 @@ def index(source: Source) -> Listing:
 
 
 def _index(source: Source) -> Listing:
-    root, files = source.root, _files(source.root)
+    files = _files(source.root)
     asides = dict(_asides(files))
     found = _read(source, files, {path for paths in asides.values() for path in paths})
     taken = {entry.path for entry in found.entries}
@@ -62,11 +62,10 @@ def _index(source: Source) -> Listing:
     ]
     listing = with_classes(found, source)
     entries, assumed = _settled(listing.entries)
-    return Listing(
-        root,
-        tuple(sorted(entries, key=lambda entry: entry.path)),
-        (*left_out, *listing.notes, *assumed),
-        listing.targets,
+    return replace(
+        listing,
+        entries=tuple(sorted(entries, key=lambda entry: entry.path)),
+        notes=(*left_out, *listing.notes, *assumed),
     )
 
 

@@ -5,12 +5,12 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from phytolab.data.target import Targets
 
@@ -51,6 +51,29 @@ class Entry:
         """A text for each target, which is empty where the truth is unknown."""
         return self.truths or (self.label,)
 
+    def with_cells(self, targets: Targets, cells: tuple[str, ...]) -> Self:
+        return replace(self, label=targets.caption(cells), truths=() if targets.is_one_label else cells)
+
+
+@dataclass(frozen=True)
+class Review:
+    """What was done to a set's labels on the page of `phytolab review`."""
+
+    originals: tuple[Entry, ...]  # of the photos whose truths differ now; empty cells for a new photo
+    dropped: int
+    targets: Targets  # with any class that only the originals have
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A label table as it was read, for whoever writes it out again. Columns go by position."""
+
+    headers: Sequence[str]
+    targets: Sequence[tuple[int, ...]]
+    roles: Mapping[str, int]  # the path, and any site, group, fold or split
+    rows: Mapping[str, Sequence[str]]  # by photo, with or without a label
+    dropped: Collection[str]
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -60,6 +83,8 @@ class Listing:
     entries: tuple[Entry, ...]
     notes: tuple[str, ...] = ()
     targets: Targets = ONE_LABEL
+    review: Review | None = None
+    sheets: tuple[Sheet, ...] = ()
 
 
 def tidy(name: str) -> str:

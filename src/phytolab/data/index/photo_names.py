@@ -20,6 +20,7 @@ class PhotoNames:
     def __init__(self, paths: list[str], aside: Collection[str] = ()) -> None:
         self.example = paths[0]
         self.aside = aside
+        self.outside: set[str] = set()  # photos beyond the root, which only their exact path names
         self._paths = set(paths)
         self._endings: dict[str, list[str]] = defaultdict(list)
         self._whole: dict[str, list[str]] = defaultdict(list)
@@ -38,7 +39,7 @@ class PhotoNames:
         """Every photo that the cell can mean. One that is set `aside` counts only if no other does."""
         found = (
             [cell]
-            if cell in self._paths
+            if cell in self._paths or cell in self.outside
             else self._by_ending(cell) or self._as_number(cell) or self._as_exported(cell)
         )
         return [path for path in found if path not in self.aside] or found if self.aside else found

@@ -28,6 +28,7 @@ _BOOKKEEPING = re.compile(
     r"\b(annotat(or|ors|ion id)|label+er|review\w*|user|author|created|updated|modified|date|time|timestamp"
     r"|width|height|file size|confidence|agreement|project|task|status|(comment|note|remark)s?)\b"
 )
+_REMARKS = re.compile(r"comment|note|remark", re.IGNORECASE)
 _MARK_WORDS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
 
 
@@ -44,6 +45,7 @@ class Asked:
     columns: tuple[int, ...]
     headers: tuple[str, ...]
     ticks: bool  # one 0/1 column for each class, and not their names
+    exact: bool = False  # phytolab wrote the cells, so nothing in them is to be guessed at
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,18 @@ class Reading:
     split: int | None
     unused: list[int]
     part: Part | None = None  # of every row, where the table has no split column
+    decisions: int | None = None  # the column that only a table saved by `review` has
+    grades: tuple[str, ...] = ()  # their order, which such a table brings
 
     @property
     def label_headers(self) -> list[str]:
         return [header for asked in self.asked for header in asked.headers]
+
+    @property
+    def roles(self) -> dict[str, int]:
+        """The columns that are followed, and are no target's."""
+        roles = {role: getattr(self, role) for role in ("path", "site", "group", "fold", "split")}
+        return {role: column for role, column in roles.items() if column is not None}
 
 
 @dataclass(frozen=True)
@@ -158,7 +168,7 @@ def understand(
     for role in ("group", "fold", "split"):
         fitting = grid.headed(role, free)
         if role == "split" and not fitting:
-            fitting = [column for column in free if grid.mostly(column, part_named)]
+            fitting = [c for c in free if grid.mostly(c, part_named) and not _REMARKS.search(headers[c])]
         if fitting and role not in chosen:
             chosen[role] = grid.only(role, fitting)
             free.remove(chosen[role])

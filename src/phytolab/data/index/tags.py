@@ -33,9 +33,9 @@ def lists_among(labels: Collection[str]) -> dict[str, tuple[str, ...]]:
     return {label: tags for label in labels if len(tags := _tags(tidy(label), alone)) > 1}
 
 
-def tags_in(cells: Collection[str]) -> dict[str, tuple[str, ...]]:
+def tags_in(cells: Collection[str], exact: bool = False) -> dict[str, tuple[str, ...]]:
     """The tags of each cell of a column that is known to list them. The plainest separator in it counts."""
-    exact = any(map(_LIST_MARKS.search, cells))  # then nothing else parts tags, so any name can be given
+    exact = exact or any(map(_LIST_MARKS.search, cells))  # then nothing else parts tags: any name will do
     separator = _LIST_MARKS if exact else _WEAKER_MARKS
     parts = {cell: tuple(filter(None, map(tidy, separator.split(cell)))) for cell in cells}
     lists = {} if exact else lists_among({part for own in parts.values() for part in own})

@@ -111,8 +111,9 @@ def _amounts(rows: Sequence[Said], notes: list[str]) -> Iterator[str]:
 def _tags(rows: Sequence[Said], notes: list[str]) -> Iterator[str]:
     scored = [row for row in rows if not _is_unscored(row)]
     blanks_are_zeros = _blanks_are_zeros(scored)
-    lists = tags_in({name for row in scored if not row.asked.ticks for name in row.names})
-    if doubtful := holding_another({tag for tags in lists.values() for tag in tags}):
+    exact = all(row.asked.exact for row in rows)
+    lists = tags_in({name for row in scored if not row.asked.ticks for name in row.names}, exact)
+    if not exact and (doubtful := holding_another({tag for tags in lists.values() for tag in tags})):
         notes.append(
             f"Took {some(list(map(repr, doubtful)))} as one tag{' each' * (len(doubtful) > 1)}. "
             "Where several are meant, write a semicolon between the tags in every cell."
@@ -178,10 +179,8 @@ def _blanks_are_zeros(rows: Sequence[Said]) -> bool:
 def _listed(rows: Sequence[Said]) -> list[tuple[str, ...]]:
     """Each row's names, with a cell that lists others taken apart."""
     found = [row.names for row in rows]
-    cells = {
-        names[0] for row, names in zip(rows, found, strict=True) if len(names) == 1 and not row.asked.ticks
-    }
-    lists = lists_among(cells)
+    doubtful = (own for row, own in zip(rows, found, strict=True) if not (row.asked.ticks or row.asked.exact))
+    lists = lists_among({names[0] for names in doubtful if len(names) == 1})
     return [lists.get(names[0], names) if len(names) == 1 else names for names in found]
 
 
