@@ -1,21 +1,27 @@
-"""The one decoder: a file in any photo format becomes an upright 8-bit sRGB picture without metadata."""
+"""The one decoder: a photo in any format becomes an upright 8-bit sRGB picture without metadata."""
 
 import io
+import os
 import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import IFD, Base
+from PIL.JpegImagePlugin import JpegImageFile
 
 from phytolab.errors import UserError
 
 Size = int | tuple[int, int]  # the side of a square, or height and width
+Held = Path | bytes | Image.Image
+AnyPhoto = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Image.Image | np.ndarray
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 1024  # of what a model sees
@@ -67,15 +73,40 @@ def sides(size: Size) -> tuple[int, int]:
     return (size, size) if isinstance(size, int) else size
 
 
-def decode(path: Path, size: Size, *, colour_profiles: bool = True) -> Photo:
+def is_one_photo(photos: object) -> bool:
+    """As against several, such as a list of paths or a batch of arrays."""
+    if isinstance(photos, np.ndarray):
+        return photos.ndim < 4 and photos.dtype.kind not in "OU"
+    whole = isinstance(photos, str | bytes | bytearray | memoryview) or hasattr(photos, "read")
+    return whole or not isinstance(photos, Iterable)
+
+
+def hold(photo: AnyPhoto) -> Held:
+    """A caller's photo as `decode` takes it. Theirs is not changed, and they may close or reuse it."""
+    if isinstance(photo, str | os.PathLike):
+        return Path(photo)
+    if isinstance(photo, bytes | bytearray | memoryview):
+        return bytes(photo)
+    if isinstance(photo, np.ndarray):
+        return _from_array(photo)
+    if not isinstance(photo, Image.Image) and not hasattr(photo, "read"):
+        raise Unreadable(f"a {type(photo).__name__} is no path, file, bytes, PIL image or NumPy array")
+    try:
+        return _from_image(photo) if isinstance(photo, Image.Image) else bytes(photo.read())
+    except Exception as error:  # each codec has its own exceptions
+        raise Unreadable(f"closed, damaged or truncated ({error})") from error
+
+
+def decode(photo: Held, size: Size, *, colour_profiles: bool = True) -> Photo:
     """Read a photo by its content. A JPEG is reduced while decoding, as far as `size` allows."""
     try:
-        with _open(path) as image:
-            return _read(image, path.name, max(*sides(size), DRAFT_FLOOR), colour_profiles)
+        with _open(photo) as image:
+            name = photo.name if isinstance(photo, Path) else ""
+            return _read(image, name, max(*sides(size), DRAFT_FLOOR), colour_profiles)
     except Unreadable:
         raise
     except Exception as error:  # each codec has its own exceptions for a damaged file
-        raise Unreadable(_cause(path, error)) from error
+        raise Unreadable(_cause(photo, error)) from error
 
 
 def resize(image: Image.Image, size: Size) -> NDArray[np.uint8]:
@@ -91,12 +122,32 @@ def has_photo_header(path: Path) -> bool:
     return True
 
 
-def _open(path: Path) -> Image.Image:
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or not array.size:
+        raise Unreadable(
+            f"an array of {array.dtype} in the shape {array.shape}, where a photo is uint8 in the shape "
+            "(height, width, 3), in the order red, green, blue"
+        )
+    return Image.fromarray(array.copy())
+
+
+def _from_image(image: Image.Image) -> Held:
+    """A JPEG that is opened but not yet loaded goes back to its bytes, to be reduced just as its file is."""
+    if not (isinstance(image, JpegImageFile) and image.tile and image.fp and image.tell() == 0):
+        return image.copy()
+    image.fp.seek(0)  # Pillow seeks for itself when it loads
+    return image.fp.read()
+
+
+def _open(photo: Held) -> Image.Image:
+    if isinstance(photo, Image.Image):
+        return photo
+    file = io.BytesIO(photo) if isinstance(photo, bytes) else photo
     try:
-        return Image.open(path, formats=_FORMATS)
+        return Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError:
         _register_heif()
-        return Image.open(path, formats=("HEIF",))
+        return Image.open(file, formats=("HEIF",))
 
 
 @cache
@@ -198,13 +249,14 @@ def _as_8_bit(image: Image.Image) -> Image.Image:
     return grey
 
 
-def _cause(path: Path, error: Exception) -> str:
+def _cause(photo: Held, error: Exception) -> str:
     if isinstance(error, Image.DecompressionBombError):
         return _TOO_LARGE
-    if isinstance(error, FileNotFoundError):
-        return "a link to a file that is missing" if path.is_symlink() else "no such file"
+    if isinstance(error, FileNotFoundError) and isinstance(photo, Path):
+        return "a link to a file that is missing" if photo.is_symlink() else "no such file"
     if isinstance(error, PermissionError | IsADirectoryError):
         return f"cannot be opened ({error.strerror})"
     if isinstance(error, UnidentifiedImageError):
-        return "not an image, or its header is damaged" if path.stat().st_size else "empty file"
+        empty = not (photo.stat().st_size if isinstance(photo, Path) else photo)
+        return "empty file" if empty else "not an image, or its header is damaged"
     return "truncated" if "truncated" in str(error).lower() else "damaged or truncated"

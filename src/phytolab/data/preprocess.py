@@ -1,12 +1,13 @@
 """From a photo to the pixels that a model sees, alike in training, evaluation and prediction."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phytolab.data.decode import Photo, Size, decode, resize, sides
+from phytolab.data.decode import AnyPhoto, Held, Photo, Size, decode, hold, is_one_photo, resize, sides
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,15 @@ class Preprocess:
     def shape(self) -> tuple[int, int]:
         return sides(self.size)
 
-    def decode(self, path: Path) -> Photo:
-        return decode(path, self.size, colour_profiles=self.colour_profiles)
+    def __call__(self, photos: AnyPhoto | Iterable[AnyPhoto]) -> NDArray[np.uint8]:
+        """Of shape (height, width, 3) for one photo, and (photos, height, width, 3) for several."""
+        given: Any = photos
+        if is_one_photo(photos):
+            return self.load(hold(given))
+        return np.array([self.load(hold(photo)) for photo in given], np.uint8).reshape(-1, *self.shape, 3)
+
+    def decode(self, photo: Held) -> Photo:
+        return decode(photo, self.size, colour_profiles=self.colour_profiles)
 
     def apply(self, photo: Photo) -> NDArray[np.uint8]:
         pixels = resize(photo.image, self.size)
@@ -41,5 +49,5 @@ class Preprocess:
         filtered: NDArray[np.uint8] = filters(self.median, self.clahe_clip, self.clahe_tiles)(pixels)
         return filtered
 
-    def load(self, path: Path) -> NDArray[np.uint8]:
-        return self.apply(self.decode(path))
+    def load(self, photo: Held) -> NDArray[np.uint8]:
+        return self.apply(self.decode(photo))

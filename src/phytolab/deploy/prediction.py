@@ -12,6 +12,7 @@ from phytolab.evaluation.figures import amount
 from phytolab.models.description import Description
 
 Row = Mapping[str, Any]
+NO_EMBEDDING = np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Prediction:
     answers: dict[str, Answer]  # by the target's name; one label alone is called "label"
     sentence: str
     row: Row = field(repr=False)  # the cells of `predict`'s table
+    embedding: np.ndarray = field(default_factory=lambda: NO_EMBEDDING, repr=False, compare=False)
 
 
 def predictions(description: Description, logits: np.ndarray, distances: np.ndarray) -> Iterator[Prediction]:

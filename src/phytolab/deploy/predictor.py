@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from phytolab.data.decode import Photo, Unreadable
+from phytolab.data.decode import AnyPhoto, Held, Unreadable, hold, is_one_photo
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.target import Targets
 from phytolab.deploy.bundle import Bundle, damaged, is_bundle, read_bundle
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 BATCH = 8
 
+T = TypeVar("T")
+R = TypeVar("R")
 Images = NDArray[np.uint8]  # preprocessed: one photo, or a batch
 Infer = Callable[[Images], tuple[np.ndarray, np.ndarray]]  # to logits and embeddings
 
@@ -78,8 +80,7 @@ class Predictor:
         bundle, picture = read_bundle(folder), Image.radial_gradient("L").convert("RGB")
         try:
             predictor = cls.from_bundle(bundle)
-            pixels = predictor.preprocess.apply(Photo(picture, *picture.size, taken=None, camera=""))
-            (trial,) = predictor.predict_pixels(pixels[None])
+            trial = predictor.predict(picture)
         except ModuleNotFoundError:
             raise
         except Exception as error:  # onnxruntime, OpenCV and NumPy each have their own
@@ -101,32 +102,64 @@ class Predictor:
         network, description = for_inference(model.network), model.description
         return cls(description, _with_head(lambda pixels: infer(network, pixels), description.fusion))
 
-    def predict(self, photo: str | os.PathLike[str]) -> Prediction:
-        """Raises `Unreadable`, whose text is the cause, if the file is not a whole photo."""
-        return self.predict_pixels(self.preprocess.load(Path(photo))[None])[0]
+    def predict(self, photo: AnyPhoto) -> Prediction:
+        """Raises `Unreadable`, whose text is the cause, if it is not a whole photo."""
+        return self.predict_pixels(self.preprocess.load(hold(photo)))[0]
 
-    def predict_many(
-        self, photos: Iterable[str | os.PathLike[str]]
-    ) -> Iterator[tuple[Path, Prediction | Unreadable]]:
-        """Each photo with its prediction, or the reason for none, in order. Few are in memory at a time."""
-        loaded = in_threads(self._load, map(Path, photos))
+    def predict_many(self, photos: Iterable[AnyPhoto]) -> Iterator[tuple[Any, Prediction | Unreadable]]:
+        """Each photo with its prediction, or the reason for none, in order. Few are in memory at a time.
+
+        A path comes back as a `Path`, and any other photo as it was given.
+        """
+        if is_one_photo(photos):
+            raise UserError("predict_many takes several photos. Put this one in a list, or call predict.")
+        # Held in this thread, before a camera's loop can write its next frame over the last.
+        loaded = in_threads(self._load, ((photo, _or_cause(hold, photo)) for photo in photos))
         while batch := list(islice(loaded, BATCH)):
             readable = [pixels for _, pixels in batch if not isinstance(pixels, Unreadable)]
             found = iter(self.predict_pixels(np.stack(readable)) if readable else ())
-            for path, pixels in batch:
-                yield path, pixels if isinstance(pixels, Unreadable) else next(found)
+            for photo, pixels in batch:
+                yield photo, pixels if isinstance(pixels, Unreadable) else next(found)
 
     def predict_pixels(self, pixels: Images) -> list[Prediction]:
-        """For preprocessed photos, of shape (photos, height, width, 3)."""
+        """For what `preprocess` gives: one photo or a batch."""
         assert self.description.verdicts
-        logits, embeddings = self.infer(pixels)
-        return list(predictions(self.description, logits, self.description.verdicts.distance(embeddings)))
+        shape = (*self.preprocess.shape, 3)
+        if pixels.dtype != np.uint8 or shape not in (pixels.shape, pixels.shape[1:]):
+            raise UserError(
+                f"The model takes uint8 photos of the shape {shape}, and these are {pixels.dtype} of the "
+                f"shape {pixels.shape}. Pass them through its preprocess first."
+            )
+        if not len(pixels):
+            return []
+        logits, embeddings = self.infer(pixels.reshape(-1, *shape))
+        found = predictions(self.description, logits, self.description.verdicts.distance(embeddings))
+        return [replace(each, embedding=own) for each, own in zip(found, embeddings, strict=True)]
 
-    def _load(self, path: Path) -> tuple[Path, Images | Unreadable]:
-        try:
-            return path, self.preprocess.load(path)
-        except Unreadable as cause:
-            return path, Unreadable(str(cause))  # without the traceback, whose frames hold the image
+    def embed(self, photos: AnyPhoto | Iterable[AnyPhoto]) -> NDArray[np.float32]:
+        """A vector for one photo, and a row each for several. Raises `Unreadable` like `predict`."""
+        assert self.description.verdicts
+        given: Any = photos
+        if is_one_photo(photos):
+            return self.predict(given).embedding
+        rows = []
+        for place, (photo, result) in enumerate(self.predict_many(given)):
+            if isinstance(result, Unreadable):
+                raise Unreadable(f"{photo if isinstance(photo, Path) else f'photo {place}'}: {result}")
+            rows.append(result.embedding)
+        return np.array(rows, np.float32).reshape(-1, self.description.verdicts.centres.shape[1])
+
+    def _load(self, pair: tuple[AnyPhoto, Held | Unreadable]) -> tuple[AnyPhoto, Images | Unreadable]:
+        photo, held = pair
+        pixels = held if isinstance(held, Unreadable) else _or_cause(self.preprocess.load, held)
+        return held if isinstance(held, Path) else photo, pixels
+
+
+def _or_cause(read: Callable[[T], R], photo: T) -> R | Unreadable:
+    try:
+        return read(photo)
+    except Unreadable as cause:
+        return Unreadable(str(cause))  # without the traceback, whose frames hold the image
 
 
 def onnx_network(graph: bytes) -> Infer:
