@@ -1,6 +1,7 @@
 """The run folder: the one place that knows its files."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from phytolab.data.embeddings import Embeddings
 from phytolab.data.splitting.relatives import flattered
 from phytolab.data.target import Label, Targets
 from phytolab.errors import UserError
@@ -84,6 +86,12 @@ class Run:
         return self._read_table("history.csv")
 
     @property
+    def embeddings(self) -> Embeddings | None:
+        """Of every photo in `split`, by the model in best.ckpt. Runs from before 0.4.0 have none."""
+        path = self.folder / "embeddings.npz"
+        return Embeddings.read(path) if path.is_file() else None
+
+    @property
     def checkpoint(self) -> Path:
         return self.folder / "best.ckpt"
 
@@ -113,6 +121,9 @@ class Run:
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         files.write_csv(self.folder / f"{name}.csv", table.columns, table.itertuples(index=False, name=None))
+
+    def write_embeddings(self, embeddings: Embeddings) -> None:
+        embeddings.write(self.folder / "embeddings.npz")
 
     def _read_mapping(self, name: str) -> dict[str, Any]:
         parse = json.loads if name.endswith(".json") else yaml.safe_load
@@ -204,11 +215,11 @@ def _over_present_classes(scores: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def open_run(folder: Path) -> Run:
+def open_run(folder: str | os.PathLike[str]) -> Run:
     """The finished run in `folder`, or an error that says why there is none."""
-    run = Run(folder)
+    run = Run(Path(folder))
     if not run.exists:
-        inside = find_runs([folder]) if folder.is_dir() else []
+        inside = find_runs([run.folder]) if run.folder.is_dir() else []
         hint = (
             f"Name one of the runs in it, such as {inside[0].folder}." if inside else "It has no status.json."
         )

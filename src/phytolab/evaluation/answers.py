@@ -91,10 +91,16 @@ def tabulated(description: Description, answers: Answers, fold: int | str | None
 def interim_scores(
     targets: Targets, rows: pd.DataFrame, outputs: np.ndarray, calibrate: bool
 ) -> dict[str, Any]:
+    return Scorecard.from_table(interim_table(targets, rows, outputs, calibrate), targets).scores
+
+
+def interim_table(
+    targets: Targets, rows: pd.DataFrame, outputs: np.ndarray, calibrate: bool
+) -> dict[str, np.ndarray]:
     """Of an unfinished model. Only validation photos may `calibrate`; without it, heed only the answers."""
     table = {target.truth_column: rows[target.truth_column].to_numpy() for target in targets}
     truth, evidence = targets.truth(rows), slice(None if calibrate else 0)
     for target, span in targets.spans:
         calibration = fit_calibration(target, outputs[evidence, span], truth[evidence, span])
         table |= calibration.columns(target, outputs[:, span])
-    return Scorecard.from_table(table, targets).scores
+    return table

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phytolab.data.embeddings import Embeddings
 from phytolab.data.grouping.fingerprints import fingerprints_of
+from phytolab.data.index.source import OWN_DAY
 from phytolab.data.splitting.parts import Parts
+from phytolab.data.splitting.sites import UNKNOWN, recorded_sites
 from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
 from phytolab.evaluation.answers import Answers, calibrated, distance_sample, tabulated
 from phytolab.evaluation.robustness import under_changes
@@ -27,15 +30,24 @@ Outputs = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
 def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, details: Mapping[str, Any]) -> None:
     """The model is complete, and on the disk, before it sees a held-out photo."""
     variants = enough_to_check(len(parts.photos.survey.facts))
+    embedded: dict[str, np.ndarray] = {}  # by path
+
+    def noted(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """`outputs`, with the photos' own embeddings kept, so that none is computed twice."""
+        logits, embeddings = outputs(rows)
+        own = is_unchanged(rows) & (rows["copy"] == 0).to_numpy()
+        embedded.update(zip(rows["path"][own], embeddings[own], strict=True))
+        return logits, embeddings
+
     sample = distance_sample(with_variants(parts.part("train"), variants), model.description.targets)
     start = time.perf_counter()
-    distance = fit_distance(embeddings := outputs(sample)[1], sample["label"])
+    distance = fit_distance(embeddings := noted(sample)[1], sample["label"])
     timings = {"inference_ms_per_photo": 1000 * (time.perf_counter() - start) / len(embeddings)}
 
     def answer(part: pd.DataFrame) -> Answers:
         rows = with_variants(part, variants)
         # Apart, since a batch's size sways the last bits, and the changes must not touch the reported scores.
-        found = [outputs(some) for some in (rows.iloc[: len(part)], rows.iloc[len(part) :]) if len(some)]
+        found = [noted(some) for some in (rows.iloc[: len(part)], rows.iloc[len(part) :]) if len(some)]
         logits, embeddings = map(np.concatenate, zip(*found, strict=True))
         return Answers(rows, model.description.targets.truth(rows), logits, distance.distance(embeddings))
 
@@ -50,12 +62,23 @@ def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, detail
         held_out = tabulated(description, answers, parts.plan.fold)
     details = {**details, "timings": timings | details.get("timings", {})}
     run.write_table("split", parts.record)
+    photos = parts.table.drop_duplicates("path").assign(copy=0)
+    if len(rest := photos[~photos["path"].isin(embedded)]):
+        noted(with_variants(rest, variants[is_unchanged(variants)]))
+    store_embeddings(run, parts, photos["path"], np.stack([embedded[path] for path in photos["path"]]))
     write_scores(run, parts, model, tabulated(description, validation, parts.plan.fold), held_out, details)
 
 
 def store_model(run: Run, parts: Parts, model: Model, seen: pd.DataFrame) -> None:
     """`seen` are the photos that it learned from, or that chose anything for it."""
     save_model(run.checkpoint, model.described(fingerprints=fingerprints_of(parts.photos, seen)))
+
+
+def store_embeddings(run: Run, parts: Parts, paths: pd.Series, vectors: np.ndarray) -> None:
+    """With each photo's day and site, which the report's map needs and no table of the run has."""
+    photos = parts.photos.table.set_index("path").loc[paths].reset_index()
+    days = recorded_sites(parts.photos.survey.facts)[OWN_DAY].replace(UNKNOWN, "")
+    run.write_embeddings(Embeddings.of(photos.assign(day=days.to_numpy()[photos["row"]]), vectors))
 
 
 def write_scores(

@@ -139,6 +139,10 @@ class TargetPredictions(ABC):
         """One score for each draw of the groups."""
         return self._overall(self._resampled)[key]
 
+    def resampled_by_class(self, key: str) -> np.ndarray:
+        """One of the classes' rates, of shape (draws, classes)."""
+        return self._by_class(self._resampled)[key]
+
     @property
     def resampled_leading(self) -> np.ndarray:
         return self._leading(self._resampled)

@@ -15,11 +15,12 @@ from phytolab.data.splitting.folds import AllFolds
 from phytolab.data.variants import UNCHANGED, is_unchanged, variants, with_variants
 from phytolab.evaluation.answers import Answers, interim_scores, tabulated
 from phytolab.evaluation.headline import headline
-from phytolab.evaluation.results import store_model, write_scores
+from phytolab.evaluation.results import store_embeddings, store_model, write_scores
 from phytolab.fusion.blend.blending import Blended, blend, head_lessons
 from phytolab.fusion.blend.budget import Effort
 from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.blend.frozen import PATCHES, frozen_extractor
+from phytolab.fusion.blend.learning_curve import learning_curve
 from phytolab.fusion.blend.members import Course, Members
 from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.blend.tuned_heads import TunedTrainer, stem_maps
@@ -71,11 +72,12 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
     run.write_table("split", parts.record)
     run.write_table("teacher", _teacher(parts, blended.validation))
     run.write_table("known_answers", _known_answers(parts, blended.model, rows[is_unchanged(rows)]))
+    curve = _study_photos(run, parts, members(rows[is_unchanged(rows)], chunks), recipe.seed)
     timings = {
         "train_seconds": time.perf_counter() - start,
         "features_ms_per_photo": 1000 * seconds_per_photo,
     }
-    details = {"fit": _describe(blended, parts, recipe.effort), "timings": timings}
+    details = {"fit": _describe(blended, parts, recipe.effort), "learning_curve": curve, "timings": timings}
     # Several folds validate on a photo. Each answers for its share, so that the table has every photo once.
     validation = blended.validation.sample(frac=1, random_state=0).drop_duplicates(["path", "change"])
     validation, held_out = (
@@ -120,6 +122,14 @@ def _show_first_figure(members: Members, parts: AllFolds, effort: Effort, second
     passes = effort.after_first_pass(len(parts.table), len(head_lessons(parts.learned)))
     minutes = counted(max(round(passes * seconds_per_photo / 60), 1), "minute")
     say(f"A first figure, of the ridge alone. {headline(scores, where)} About {minutes} to go.")
+
+
+def _study_photos(run: Run, parts: AllFolds, unchanged: Members, seed: int) -> dict[str, Any] | None:
+    """Store the embeddings and return the learning curve. The model is on the disk, so neither sways it."""
+    rows = unchanged.rows.sort_values("photo")
+    features = unchanged.features[rows["variant"].to_numpy()]
+    store_embeddings(run, parts, rows["path"], features[:, : unchanged.subject])
+    return learning_curve(features, rows, parts.folds, unchanged.targets, unchanged.class_balance, seed)
 
 
 def _known_answers(parts: AllFolds, model: Model, rows: pd.DataFrame) -> pd.DataFrame:
