@@ -11,7 +11,7 @@ import pandas as pd
 from phytolab.data.cache import digest
 from phytolab.data.grouping.groups import find_groups
 from phytolab.data.index.layouts import index
-from phytolab.data.index.listing import Entry, Listing, some
+from phytolab.data.index.listing import Entry, Listing, Review, some
 from phytolab.data.index.source import OWN_CAMERA, OWN_DAY, Source
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.skipped import require_readable
@@ -42,6 +42,7 @@ class PhotoSet:
     fingerprint: str
     survey: Survey
     prepared: PixelCache | None
+    review: Review | None = None  # if the labels come from `phytolab review`
 
     @property
     def pixels(self) -> PixelCache:
@@ -82,6 +83,7 @@ def survey_photos(
         fingerprint=digest([(*_recorded(entry), content) for entry, content in contents if content]),
         survey=survey,
         prepared=pixels,
+        review=listing.review,
     )
 
 

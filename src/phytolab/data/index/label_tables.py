@@ -194,6 +194,7 @@ def _sheet(reading: Reading, rows: Iterable[_Found], claims: Iterable[_Claim]) -
         reading.roles,
         {path: row.cells for path, row in own.items()},
         {path for path, row in own.items() if _is_dropped(reading, row)},
+        reading.grades,
     )
 
 

@@ -73,6 +73,7 @@ class Sheet:
     roles: Mapping[str, int]  # the path, and any site, group, fold or split
     rows: Mapping[str, Sequence[str]]  # by photo, with or without a label
     dropped: Collection[str]
+    grades: tuple[str, ...]  # their order, if the table brings it
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Find the label tables that lie among the photos, and the part of the split that each stands for."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from phytolab.data.index.photo_names import PhotoNames
 from phytolab.data.index.sheets import TABLE_SUFFIXES, read_rows
 from phytolab.data.index.walk import Files
 from phytolab.errors import UserError
+from phytolab.output.commands import shell_word
 
 MOST_TABLES = 50  # more are notes on single photos
 
@@ -83,7 +83,7 @@ def table_passed_over(files: Files) -> Path | None:
 
 
 def as_key(table: Path) -> str:
-    return f"data.labels={shlex.quote(str(table))}"
+    return f"data.labels={shell_word(table)}"
 
 
 def part_of(table: Path) -> Part | None:
