@@ -31,14 +31,16 @@ RECORD = np.dtype([("digest", "<u8"), ("rings", "u1", RINGS.size // 8), ("grid",
 _MAGIC = b"phytolab fingerprints "
 
 
-def fingerprints_of(photos: "PhotoSet", rows: "pd.DataFrame") -> bytes:
+def fingerprints_of(photos: "PhotoSet", rows: "pd.DataFrame", inherited: bytes = b"") -> bytes:
     """`rows` are those of the photo table that a model learned from, or that chose anything for it."""
-    return take_fingerprints(photos.survey.thumbnails[row] for row in rows["row"].unique())
+    return take_fingerprints((photos.survey.thumbnails[row] for row in rows["row"].unique()), inherited)
 
 
-def take_fingerprints(thumbnails: Iterable[np.ndarray]) -> bytes:
+def take_fingerprints(thumbnails: Iterable[np.ndarray], inherited: bytes = b"") -> bytes:
     """Sorted by their digests, so that their order says nothing of names or classes."""
     records = np.array([_record(thumbnail) for thumbnail in thumbnails], RECORD)
+    if inherited:  # from the model that this one started from
+        records = np.concatenate([read_fingerprints(inherited), records])
     distinct = np.unique(records["digest"], return_index=True)[1]
     return b"%s%d\n%s" % (_MAGIC, FORMAT, records[distinct].tobytes())
 
