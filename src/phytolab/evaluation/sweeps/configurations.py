@@ -22,7 +22,9 @@ from phytolab.models.names import network_name
 from phytolab.runs import Run, holds_out, targets_of
 
 # Keys that say on what, where and how often a configuration runs, and not what it is.
-PLACEMENT_KEYS = re.compile(r"~?(fold|seed|run|output_dir|data\.(root|labels)|(hydra|logger)\b.*)")
+PLACEMENT_KEYS = re.compile(
+    r"~?(fold|seed|run|output_dir|data\.(root|labels)|split\.like|(hydra|logger)\b.*)"
+)
 
 
 @dataclass(frozen=True)
