@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from phytolab.output import files
 from phytolab.output.wording import counted, percent
 
 FORMAT = 1
-_TEXT_COLUMNS = ("path", "label", "predicted", "group", "site", "role", "reason", "verdict")
+_TEXT_COLUMNS = ("path", "label", "predicted", "group", "site", "role", "reason", "verdict", "digest")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,12 @@ class Run:
         if split is None:
             raise UserError(f"The run {self.folder} has no split.csv. Copy the whole run folder.")
         return split
+
+    @property
+    def photos(self) -> pd.DataFrame:
+        """Each photo's path, digest and fold, as far as they are recorded. Before 0.4.0 only the path was."""
+        photos = self._read_table("photos.csv")
+        return self.split[["path"]].drop_duplicates() if photos is None else photos
 
     @property
     def predictions(self) -> pd.DataFrame | None:
@@ -126,7 +133,7 @@ class Run:
         embeddings.write(self.folder / "embeddings.npz")
 
     def _read_mapping(self, name: str) -> dict[str, Any]:
-        parse = json.loads if name.endswith(".json") else yaml.safe_load
+        parse = json.loads if name.endswith(".json") else partial(yaml.load, Loader=yaml.CSafeLoader)
         try:
             return dict(parse((self.folder / name).read_text(encoding="utf-8")))
         except (OSError, ValueError, TypeError, yaml.YAMLError) as error:

@@ -15,20 +15,24 @@ from phytolab.errors import UserError
 from phytolab.output import files
 
 FORMAT = 1
-COLUMNS = ("path", "day", "site")
+COLUMNS = {"path": str, "day": str, "site": str, "x": np.float32, "y": np.float32}
 
 
 @dataclass(frozen=True)
 class Embeddings:
-    """Only their directions are kept, in a byte for each number."""
+    """Only their directions are kept, in a byte for each number.
 
-    photos: pd.DataFrame  # a row each, with COLUMNS. A day or a site that is not known is empty
+    In `photos`, a day or a site that is not known is empty. `x` and `y` are NaN for a photo that is not on
+    the report's map.
+    """
+
+    photos: pd.DataFrame  # a row each, with COLUMNS
     codes: NDArray[np.int8]
 
     @classmethod
     def of(cls, photos: pd.DataFrame, vectors: np.ndarray) -> Self:
         peaks = np.abs(vectors).max(axis=1, keepdims=True).clip(1e-30)
-        table = photos.reindex(columns=COLUMNS).fillna("").reset_index(drop=True)
+        table = photos.reindex(columns=list(COLUMNS)).reset_index(drop=True)
         return cls(table, np.rint(vectors / peaks * 127).astype(np.int8))
 
     @cached_property
@@ -45,7 +49,7 @@ class Embeddings:
         return type(self)(self.photos.iloc[rows].reset_index(drop=True), self.codes[rows])
 
     def write(self, path: Path) -> None:
-        columns = {name: self.photos[name].to_numpy(str) for name in COLUMNS}
+        columns = {name: self.photos[name].to_numpy(kind) for name, kind in COLUMNS.items()}
         with files.whole(path) as scratch:
             np.savez_compressed(scratch, format=FORMAT, codes=self.codes, **columns)
 
@@ -54,7 +58,8 @@ class Embeddings:
         try:
             with np.load(path, allow_pickle=False) as stored:
                 files.require_format(stored["format"].item(), FORMAT, str(path))
-                photos, codes = pd.DataFrame({name: stored[name] for name in COLUMNS}), stored["codes"]
+                photos = pd.DataFrame({name: stored[name].astype(kind) for name, kind in COLUMNS.items()})
+                codes = stored["codes"].astype(np.int8)
             if codes.ndim != 2 or len(codes) != len(photos) or not photos["path"].is_unique:
                 raise ValueError("its arrays do not fit together")
         except (BadStream, BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError) as error:

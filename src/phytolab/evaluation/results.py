@@ -14,6 +14,8 @@ from phytolab.data.splitting.parts import Parts
 from phytolab.data.splitting.sites import UNKNOWN, recorded_sites
 from phytolab.data.variants import enough_to_check, is_unchanged, with_variants
 from phytolab.evaluation.answers import Answers, calibrated, distance_sample, tabulated
+from phytolab.evaluation.layout import laid_out
+from phytolab.evaluation.reviewed import review_record
 from phytolab.evaluation.robustness import under_changes
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.sites import score_sites
@@ -71,14 +73,17 @@ def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, detail
 
 def store_model(run: Run, parts: Parts, model: Model, seen: pd.DataFrame) -> None:
     """`seen` are the photos that it learned from, or that chose anything for it."""
-    save_model(run.checkpoint, model.described(fingerprints=fingerprints_of(parts.photos, seen)))
+    fingerprints = fingerprints_of(parts.photos, seen, model.description.fingerprints)
+    save_model(run.checkpoint, model.described(fingerprints=fingerprints))
 
 
 def store_embeddings(run: Run, parts: Parts, paths: pd.Series, vectors: np.ndarray) -> None:
-    """With each photo's day and site, which the report's map needs and no table of the run has."""
+    """With what the report's map needs: each photo's place on it, its day and its site."""
     photos = parts.photos.table.set_index("path").loc[paths].reset_index()
     days = recorded_sites(parts.photos.survey.facts)[OWN_DAY].replace(UNKNOWN, "")
-    run.write_embeddings(Embeddings.of(photos.assign(day=days.to_numpy()[photos["row"]]), vectors))
+    x, y = laid_out(vectors).T
+    photos = photos.assign(day=days.to_numpy()[photos["row"]], site=photos.get("site", ""), x=x, y=y)
+    run.write_embeddings(Embeddings.of(photos, vectors))
 
 
 def write_scores(
@@ -108,6 +113,7 @@ def write_scores(
             splits = {turn.plan.fold: turn.record for turn in parts.turns}
             usual = None if grouped is None else record("grouped", grouped.sort_values("path", kind="stable"))
             scores["sites"] = score_sites(targets, predictions, splits, usual)
+    reported = validation if held_out is None else held_out
     facts = {
         "parameters": count_parameters(model.network),
         "multiply_adds": multiply_adds(model.network, model.description.preprocess.size),
@@ -119,7 +125,8 @@ def write_scores(
         "fold": parts.plan.fold,
         **model.description.calibration_record(),
         "validation": Scorecard.from_table(record("validation", validation), targets).metrics,
-        "changes": under_changes(validation if held_out is None else held_out, targets),
+        "changes": under_changes(reported, targets),
+        **review_record(parts.photos.review, reported[is_unchanged(reported)]),
         "groups_given": parts.photos.groups_given,
         "skipped": parts.photos.skipped,
         "notes": list(parts.photos.notes),
