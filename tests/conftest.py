@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,8 @@ from phytolab.data.demo import draw_demo, draw_leaf
 from phytolab.data.target import Amount, Grade, Label, Tags, Targets
 from phytolab.evaluation.calibration import softmax
 from phytolab.runs import Run
+
+pytest_plugins = ["browsers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -209,17 +210,6 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the real photo sets are not beside the checkout")
     return SHARED
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if found is None:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
 
 
 @pytest.fixture(scope="session")
