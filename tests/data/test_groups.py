@@ -1,7 +1,6 @@
 """Identical files, names and capture times make groups."""
 
 import shutil
-import uuid
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -24,7 +23,7 @@ def facts(count, **columns):
 
 def grouped(table):
     blank = np.zeros((len(table), 16, 16, 3), np.uint8)
-    survey = Survey(uuid.uuid4().hex, table.drop(columns="label").reset_index(drop=True), blank)
+    survey = Survey(table.drop(columns="label").reset_index(drop=True), blank)
     return find_groups(survey, table["label"].tolist())
 
 

@@ -1,7 +1,10 @@
+import uuid
+
 import numpy as np
 import pytest
 
 from phytolab.config.composition import composer, resolve
+from phytolab.data.shelf import Shelf
 from phytolab.data.target import Targets
 from phytolab.fusion.questions import Examples
 from phytolab.fusion.settings import FusionSettings
@@ -11,6 +14,17 @@ class Blobs(Examples):
     @property
     def labels(self):
         return self.truth.argmax(axis=1)
+
+
+@pytest.fixture(scope="session")
+def shelved():
+    """An array as the cache gives it back."""
+
+    def shelve(field, array):
+        names = [str(place) for place in range(len(array))]
+        return Shelf("test", uuid.uuid4().hex).fill(names, lambda some: ({field: array[n]} for n in some), "")
+
+    return shelve
 
 
 @pytest.fixture(scope="session")

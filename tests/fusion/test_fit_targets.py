@@ -9,7 +9,6 @@ from phytolab.evaluation.answers import Answers
 from phytolab.fusion.blend.blending import fit_shares
 from phytolab.fusion.blend.frozen import FEATURES
 from phytolab.fusion.blend.members import Members
-from phytolab.fusion.chunks import Chunks
 from phytolab.runs import Run
 
 
@@ -78,13 +77,13 @@ def test_each_target_has_the_weights_that_suit_it(unit):
     np.testing.assert_allclose(shares[:, 1], [0, 2], atol=0.15)
 
 
-def test_many_healthy_plants_count_fully_in_the_ridge_of_an_amount(tmp_path):
+def test_many_healthy_plants_count_fully_in_the_ridge_of_an_amount(shelved):
     """The features tell nothing, so the best answer is the mean."""
     random, numbers = np.random.default_rng(0), np.arange(200)
     areas = np.where(numbers < 150, 0, random.uniform(20, 60, 200))
-    np.save(tmp_path / FEATURES, features := random.normal(size=(200, 4)).astype(np.float32))
+    frozen = shelved(FEATURES, features := random.normal(size=(200, 4)).astype(np.float32))
     rows = pd.DataFrame({"true_area": areas.astype(str), "change": ""})
     rows = rows.assign(variant=numbers, photo=numbers, group=numbers)
-    members = Members(rows, Chunks((tmp_path,)), Targets((Amount((), "area"),)), None, class_balance=0.5)
+    members = Members(rows, frozen, Targets((Amount((), "area"),)), None, class_balance=0.5)
     (ridge,) = members.ridges(np.ones(200, bool))
     assert ridge.scores(features).mean() == pytest.approx(areas.mean(), rel=0.01)

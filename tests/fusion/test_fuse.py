@@ -79,7 +79,7 @@ def test_a_grid_extracts_each_block_once(phytolab, trained, extracted, tmp_path)
 def test_other_options_or_weights_are_extracted_anew(trained, leaves, extracted, fusion_settings):
     model = load_model(trained.checkpoint)
     photos = load_photos(Source(leaves), model.description.preprocess)
-    few = variants(len(photos.table), 10)
+    few = variants(photos.survey.contents, 10)
     extraction.extract(photos, few, model, fusion_settings().features)
     extracted.clear()
     model.network.head.reset_parameters()

@@ -9,7 +9,6 @@ from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.blend.frozen import PATCH_SCALE
 from phytolab.fusion.blend.heads import Lesson
 from phytolab.fusion.blend.patch_heads import PatchTrainer
-from phytolab.fusion.chunks import Chunks
 from phytolab.fusion.settings import PatchHeadSettings
 from phytolab.models.objectives import Objective
 
@@ -24,18 +23,14 @@ def train(trainer, labels, seed):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_a_head_finds_a_mark_on_one_patch_in_fifty_and_reads_patches_as_the_network_gives_them(
-    tmp_path, dtype
+    shelved, dtype
 ):
     random = np.random.default_rng(0)
     labels = np.arange(400) % 2
     codes = random.normal(random.uniform(-30, 30, 8), 6, (400, 50, 8))
     codes[np.arange(400), random.integers(0, 50, 400), labels] += 60
     codes = codes.astype(np.int8)
-    for name, chunk in zip("ab", np.split(codes, [130]), strict=True):
-        (tmp_path / name).mkdir()
-        np.save(tmp_path / name / "patches", chunk)
-    patches = Chunks((tmp_path / "a", tmp_path / "b")).rows_of("patches")
-    assert np.array_equal(patches[np.array([399, 0, 130, 129])], codes[[399, 0, 130, 129]])
+    patches = shelved("patches", codes).rows_of("patches")
 
     settings = PatchHeadSettings(width=16, batch_size=16, lr=0.03, weight_decay=0, dropout=0.1, smoothing=0)
     trainer = PatchTrainer(patches, patches, settings, 80, Compute("cpu", dtype))
@@ -45,12 +40,11 @@ def test_a_head_finds_a_mark_on_one_patch_in_fifty_and_reads_patches_as_the_netw
     np.testing.assert_allclose(trainer.logits(head, np.arange(300, 400)), logits, atol=0.2)
 
 
-def test_ctrl_c_does_not_wait_for_the_heads_that_are_training(tmp_path, monkeypatch):
+def test_ctrl_c_does_not_wait_for_the_heads_that_are_training(shelved, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    np.save(tmp_path / "patches", np.zeros((4, 2, 2), np.int8))
     settings = PatchHeadSettings(width=2, batch_size=2, lr=0.01, weight_decay=0, dropout=0, smoothing=0)
     compute, begun, finished = Compute("cpu", torch.float32), threading.Event(), []
-    patches = Chunks((tmp_path,)).rows_of("patches")
+    patches = shelved("patches", np.zeros((4, 2, 2), np.int8)).rows_of("patches")
     trainer = PatchTrainer(patches, patches, settings, 5000, compute)
 
     def work(seed):

@@ -11,7 +11,6 @@ from sklearn.preprocessing import scale
 
 from phytolab.data.target import Targets
 from phytolab.fusion.blend.members import Members
-from phytolab.fusion.chunks import Chunks
 from phytolab.fusion.ridge import Ridge, left_out_errors
 
 
@@ -62,15 +61,15 @@ def test_copies_in_one_group_do_not_talk_the_penalty_down():
     assert Ridge().fit(*twice, groups=np.tile(np.arange(60), 2)).penalty_ > 3
 
 
-def test_photos_of_one_farm_still_get_the_penalty_that_suits_them(tmp_path):
+def test_photos_of_one_farm_still_get_the_penalty_that_suits_them(shelved):
     random = np.random.default_rng(0)
     labels = np.arange(90) % 3
-    np.save(tmp_path / "features", (random.normal(size=(90, 40)) + np.eye(3, 40)[labels]).astype(np.float32))
+    frozen = shelved("features", (random.normal(size=(90, 40)) + np.eye(3, 40)[labels]).astype(np.float32))
     rows = pd.DataFrame(dict.fromkeys(["variant", "photo", "related"], range(90)))
     rows = rows.assign(label=np.array([*"abc"])[labels], change="")
 
     def penalty(groups):
-        members = Members(rows.assign(group=groups), Chunks((tmp_path,)), Targets.one_label("abc"), None, 0)
+        members = Members(rows.assign(group=groups), frozen, Targets.one_label("abc"), None, 0)
         return members.ridges(np.ones(90, bool))[0].penalty_
 
     assert penalty("farm") == penalty(rows["related"])

@@ -21,12 +21,12 @@ from phytolab.training.train import new_model
 
 TARGETS = Targets((Label(("green", "red"), "colour"), Amount((), "area")))
 CPU = Compute("cpu", torch.float32)
-PHOTOS = variants(48, 48)
+PHOTOS = variants([f"red or green {number}" for number in range(48)], 48)
 IS_RED = np.arange(48) % 2
 TRUTH = np.column_stack([1 - IS_RED, IS_RED, 1000 + 100 * IS_RED]).astype(np.float32)[PHOTOS["row"]]
 TINTS = 100 * np.eye(3)[1 - IS_RED][:, None, None]
 PIXELS = (np.random.default_rng(0).integers(0, 150, (48, 32, 32, 3)) + TINTS).astype(np.uint8)
-CACHED = SimpleNamespace(key="red or green", take=PIXELS.__getitem__)
+CACHED = SimpleNamespace(preprocess=Preprocess(32), take=PIXELS.__getitem__)
 FLIP = Augmentation(flip=True, rotation=0, zoom_in=0, zoom_out=0, brightness=0)
 
 

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from phytolab.data.cache import digest
 from phytolab.data.decode import Unreadable, decode
 from phytolab.data.index.layouts import index
 from phytolab.data.index.source import Source
@@ -22,7 +24,8 @@ class Glance:
 
 def glance(source: Source) -> Glance:
     listing = index(source)
-    paths = sorted(entry.path for entry in listing.entries)
+    # Shuffled by name, so that more photos seldom change the few, and with them a shape that is cached.
+    paths = sorted((entry.path for entry in listing.entries), key=lambda path: digest(Path(path).name))
 
     def sides_of(path: str) -> list[tuple[int, int]]:
         with suppress(Unreadable):  # it is named when the whole set is read
@@ -30,6 +33,6 @@ def glance(source: Source) -> Glance:
             return [(photo.height, photo.width)]
         return []
 
-    found = in_threads(sides_of, paths[:: max(len(paths) // LOOKED_AT, 1)])
+    found = in_threads(sides_of, paths[:LOOKED_AT])
     height, width = np.exp(np.log([sides for each in found for sides in each] or [(1, 1)]).mean(axis=0))
     return Glance(len(paths), float(height / width), float(height * width))

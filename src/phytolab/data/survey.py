@@ -1,104 +1,86 @@
-"""One pass over the photos: their facts, their thumbnails and a model's pixels, all cached."""
+"""One pass over the photos that the cache does not know: their facts, thumbnails and a model's pixels."""
 
-import weakref
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from phytolab.data.cache import cached, digest, entry_path
-from phytolab.data.decode import DRAFT_FLOOR, Size, Unreadable, decode, sides
+from phytolab.data.cache import digest, in_turn
+from phytolab.data.decode import DRAFT_FLOOR, Photo, Unreadable, decode
 from phytolab.data.grouping.detail import THUMBNAIL
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.shelf import Places, Row, RowsOnDisk, Shelf, in_packs
 from phytolab.errors import UserError
 from phytolab.output.checksums import checksum
-from phytolab.output.terminal import track
+from phytolab.output.terminal import progress
 from phytolab.parallel import in_threads
+
+_UNKNOWN = {"digest": "", "taken": np.nan, "camera": "", "width": 0, "height": 0}
 
 
 @dataclass(frozen=True)
 class Survey:
     """What is known of each file without a model, one row per path."""
 
-    key: str
     facts: pd.DataFrame
-    thumbnails: NDArray[np.uint8]
+    thumbnails: RowsOnDisk
+
+    @property
+    def contents(self) -> list[str]:
+        """The digest of each file's bytes, or "" if it is unreadable."""
+        return list(self.facts["digest"])
 
 
 @dataclass(frozen=True)
 class PixelCache:
-    """The preprocessed photos, memory-mapped, one row per path. Unreadable photos are black."""
+    """The preprocessed photos, one row per path. Unreadable photos are black."""
 
-    key: str
-    file: Path
-    size: Size
+    preprocess: Preprocess
+    rows: RowsOnDisk
 
-    def __post_init__(self) -> None:
-        _ = self._opened
+    @property
+    def key(self) -> str:
+        return self.rows.key
 
-    @cached_property
-    def _opened(self) -> BinaryIO:
-        """An open file stays readable when another process drops it from the cache."""
-        file = self.file.open("rb")
-        weakref.finalize(self, file.close)
-        return file
-
-    def take(self, rows: Sequence[int] | NDArray[np.integer]) -> NDArray[np.uint8]:
-        """A copy of some rows, through a mapping of its own, so that a pass over all leaves none resident."""
-        return _map(self._opened, self.size)[np.asarray(rows, dtype=np.intp)]
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A loader worker maps the file for itself; pickling the map would copy every pixel."""
-        return {"key": self.key, "file": self.file, "size": self.size}
+    def take(self, rows: Places) -> NDArray[np.uint8]:
+        return self.rows[rows]
 
 
-class _Facts(NamedTuple):
-    problem: str = ""
-    digest: str = ""
-    taken: float = np.nan
-    camera: str = ""
-    width: int = 0
-    height: int = 0
+@dataclass
+class _File:
+    path: Path
+    stamp: list[int]  # from before anything was read of it
+    content: str = ""
+
+    @property
+    def as_found(self) -> str:
+        return digest([str(self.path), self.stamp])
+
+    @property
+    def as_named(self) -> str:
+        """Its folder changes none of its facts, but its name may tell when it was taken."""
+        return digest([self.content, self.path.name]) if self.content else self.as_found
+
+    def decode(self, decoder: Callable[[Path], Photo]) -> Photo:
+        """What is cached under a content must have come from that content."""
+        photo = decoder(self.path)
+        if not self.content or (stamp(self.path) != self.stamp and _content(self.path) != self.content):
+            raise UserError(f"{self.path} changed while it was being read. Try again.")
+        return photo
 
 
 def read_photos(
     root: Path, paths: Sequence[str], preprocess: Preprocess | None
 ) -> tuple[Survey, PixelCache | None]:
-    """Decode the photos, unless the cache has them as they are now."""
-    state = digest([str(root.resolve()), [(path, stamp(root / path)) for path in paths]])
-    survey_key = digest([state, THUMBNAIL])
-
-    def survey(also: tuple[Preprocess, Path] | None = None) -> Path:
-        return cached("survey", survey_key, lambda folder: _write_survey(root, paths, folder, also))
-
-    pixels = None
-    if preprocess is not None:
-
-        def build(folder: Path) -> None:
-            file = folder / "pixels"
-            # Up to this size the decode is the survey's own, so groups do not depend on the model.
-            same_decode = max(preprocess.shape) <= DRAFT_FLOOR and preprocess.colour_profiles
-            if same_decode and not entry_path("survey", survey_key).is_dir():
-                survey(also=(preprocess, file))
-            if not file.exists():
-                _write_pixels(root, _read_facts(survey(), paths), preprocess, file)
-
-        key = digest([state, asdict(preprocess)])
-        pixels = PixelCache(key, cached("pixels", key, build) / "pixels", preprocess.size)
-
-    folder = survey()
-    return Survey(survey_key, _read_facts(folder, paths), _map(folder / "thumbnails", THUMBNAIL)), pixels
-
-
-def _read_facts(folder: Path, paths: Sequence[str]) -> pd.DataFrame:
-    with np.load(folder / "facts.npz") as columns:
-        return pd.DataFrame({"path": paths, **columns})
+    """Decode those of the photos that the cache does not have as they are now."""
+    root = root.resolve()
+    files, reader = [_File(root / path, stamp(root / path)) for path in paths], _Reader(preprocess)
+    survey = reader.survey(files, paths)
+    return survey, preprocess and reader.pixels(files, survey.contents, preprocess)
 
 
 def content_digest(path: Path) -> str:
@@ -114,49 +96,101 @@ def stamp(path: Path) -> list[int]:
     return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
 
 
-def _write_survey(
-    root: Path, paths: Sequence[str], folder: Path, also: tuple[Preprocess, Path] | None
-) -> None:
-    outputs = [(Preprocess(THUMBNAIL), folder / "thumbnails"), *([also] if also else [])]
+class _Reader:
+    """No failure is cached: it may have been the drive's and not the photo's."""
 
-    def read(path: str) -> tuple[_Facts, list[NDArray[np.uint8]]]:
-        try:
-            photo = decode(root / path, DRAFT_FLOOR)
-        except Unreadable as cause:
-            return _Facts(problem=str(cause)), [_black(preprocess) for preprocess, _ in outputs]
-        taken = np.nan if photo.taken is None else photo.taken
-        facts = _Facts("", content_digest(root / path), taken, photo.camera, photo.width, photo.height)
-        return facts, [preprocess.apply(photo) for preprocess, _ in outputs]
+    def __init__(self, preprocess: Preprocess | None) -> None:
+        self._contents, self._surveyed = Shelf("contents", None), Shelf("survey", THUMBNAIL)
+        self._prepared = Shelf("pixels", preprocess and asdict(preprocess))
+        self._problems: dict[str, str] = {}
+        # Up to this size the decode is the survey's own, so groups do not depend on the model.
+        same_decode = preprocess and max(preprocess.shape) <= DRAFT_FLOOR and preprocess.colour_profiles
+        self._alongside = preprocess if same_decode else None
 
-    rows = []
-    # Plain writes: on a full disk they raise, where a writable map would kill the process.
-    with ExitStack() as stack:
-        sinks = [stack.enter_context(file.open("wb")) for _, file in outputs]
-        for facts, pictures in track(in_threads(read, paths), "Reading photos", len(paths)):
-            rows.append(facts)
-            for sink, picture in zip(sinks, pictures, strict=True):
-                sink.write(picture.tobytes())
-    columns: dict[str, Any] = dict(zip(_Facts._fields, map(np.array, zip(*rows, strict=True)), strict=True))
-    np.savez(folder / "facts.npz", **columns)
+    def survey(self, files: list[_File], paths: Sequence[str]) -> Survey:
+        contents = self._contents.get([file.as_found for file in files]).values("content", "")
+        for file, content in zip(files, contents, strict=True):
+            file.content = content
+        names = [file.as_named for file in files]
+        lacking = {names[place] for place in self._surveyed.lacking(names)}
+        unknown = [file for file, name in zip(files, names, strict=True) if name in lacking]
+        with progress() as bar:
+            task = bar.add_task("Reading photos", total=len(unknown))
+            # A few at a time, so that a file is still in memory when it is read again to be decoded.
+            for number, some in enumerate(packs := in_packs(unknown)):
+                with in_turn("reading", [file.as_found for file in some]):
+                    self._identify(some)
+                    self._decode(some, lambda: bar.advance(task))
+                bar.update(task, completed=sum(map(len, packs[: number + 1])))
+        found = self._surveyed.get(names := [file.as_named for file in files])
+        facts = {"path": paths, "problem": [self._problems.get(name, "") for name in names]}
+        facts |= {field: found.values(field, unknown) for field, unknown in _UNKNOWN.items()}
+        return Survey(pd.DataFrame(facts), found.rows_of("thumbnail"))
+
+    def pixels(self, files: list[_File], contents: list[str], preprocess: Preprocess) -> PixelCache:
+        readable = [file for file, content in zip(files, contents, strict=True) if content]
+
+        def prepare(place: int) -> Row:
+            try:
+                return {"pixels": preprocess.apply(readable[place].decode(preprocess.decode))}
+            except Unreadable as cause:  # it is in the table, where a black picture would pass for it
+                path = readable[place].path
+                raise UserError(f"{path} was read earlier, but not now: {cause}. Try again.") from cause
+
+        def prepared(places: list[int]) -> Iterator[Row]:
+            return in_threads(prepare, places)
+
+        self._prepared.fill([file.content for file in readable], prepared, "Preparing photos")
+        return PixelCache(preprocess, self._prepared.get(contents).rows_of("pixels"))
+
+    def _identify(self, files: list[_File]) -> None:
+        """Another process may have done so while this one waited."""
+        known = self._contents.get([file.as_found for file in files]).values("content", "")
+        new = [file for file, content in zip(files, known, strict=True) if not content]
+        read = iter(list(in_threads(_content, [file.path for file in new])))
+        for file, content in zip(files, known, strict=True):
+            file.content = content or next(read)
+        rows = {file.as_found: {"content": file.content} for file in new if file.content}
+        self._contents.put(list(rows), rows.values())
+
+    def _decode(self, files: list[_File], advance: Callable[[], None]) -> None:
+        files = [files[place] for place in self._surveyed.lacking([file.as_named for file in files])]
+        unprepared = set(self._prepared.lacking([file.content for file in files]))
+        surveyed: dict[str, Row] = {}
+        prepared: dict[str, Row] = {}
+
+        def read(place: int) -> tuple[Row | Unreadable, Row | None]:
+            try:
+                photo = files[place].decode(lambda path: decode(path, DRAFT_FLOOR))
+            except Unreadable as cause:
+                return cause, None
+            pixels = self._alongside.apply(photo) if self._alongside and place in unprepared else None
+            return _facts(photo, files[place].content), None if pixels is None else {"pixels": pixels}
+
+        for file, (facts, pixels) in zip(files, in_threads(read, range(len(files))), strict=True):
+            if isinstance(facts, Unreadable):
+                self._problems[file.as_named] = str(facts)
+            else:
+                surveyed[file.as_named] = facts
+            if pixels:
+                prepared[file.content] = pixels
+            advance()
+        self._prepared.put(list(prepared), prepared.values())
+        self._surveyed.put(list(surveyed), surveyed.values())
 
 
-def _write_pixels(root: Path, facts: pd.DataFrame, preprocess: Preprocess, file: Path) -> None:
-    paths, skipped = facts["path"], set(facts["path"][facts["problem"] != ""])
-
-    def read(path: str) -> NDArray[np.uint8]:
-        try:
-            return _black(preprocess) if path in skipped else preprocess.load(root / path)
-        except Unreadable as cause:  # it is in the table, where a black picture would pass for it
-            raise UserError(f"{root / path} was read earlier, but not now: {cause}. Try again.") from cause
-
-    with file.open("wb") as sink:
-        for picture in track(in_threads(read, paths), "Preparing photos", len(paths)):
-            sink.write(picture.tobytes())
+def _content(path: Path) -> str:
+    with suppress(OSError):  # decoding it will tell why
+        return content_digest(path)
+    return ""
 
 
-def _black(preprocess: Preprocess) -> NDArray[np.uint8]:
-    return np.zeros((*preprocess.shape, 3), np.uint8)
-
-
-def _map(file: Path | BinaryIO, size: Size) -> NDArray[np.uint8]:
-    return np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, *sides(size), 3)
+def _facts(photo: Photo, content: str) -> Row:
+    return {
+        "digest": content,
+        "taken": np.nan if photo.taken is None else photo.taken,
+        "camera": photo.camera,
+        "width": photo.width,
+        "height": photo.height,
+        "thumbnail": Preprocess(THUMBNAIL).apply(photo),
+    }

@@ -31,7 +31,7 @@ Outputs = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
 
 def write_results(run: Run, parts: Parts, model: Model, outputs: Outputs, details: Mapping[str, Any]) -> None:
     """The model is complete, and on the disk, before it sees a held-out photo."""
-    variants = enough_to_check(len(parts.photos.survey.facts))
+    variants = enough_to_check(parts.photos.survey.contents)
     embedded: dict[str, np.ndarray] = {}  # by path
 
     def noted(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

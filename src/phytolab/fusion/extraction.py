@@ -1,4 +1,4 @@
-"""The feature vectors of `fuse`. Each block is extracted once for a photo set, and cached."""
+"""The feature vectors of `fuse`. Each block is extracted once for a photo, and cached."""
 
 import hashlib
 from collections.abc import Callable
@@ -31,8 +31,8 @@ def extract(photos: PhotoSet, variants: pd.DataFrame, backbone: Model, features:
         name: str, key: object, describe: Callable[[np.ndarray], np.ndarray]
     ) -> tuple[np.ndarray, float]:
         extractor = Extractor(name, key, lambda pixels: {"values": describe(pixels)})
-        chunks = extracted(photos.pixels, variants, extractor)
-        return chunks.whole("values"), chunks.whole(SECONDS).sum()
+        rows = extracted(photos.pixels, variants, extractor)
+        return rows.whole("values"), sum(rows.values(SECONDS))
 
     blocks = [
         block(name, options, partial(measure, block=name, options=options))

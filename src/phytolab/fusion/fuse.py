@@ -33,7 +33,7 @@ def fuse(run: Run, parts: Parts, backbone: Model, settings: FusionSettings) -> N
     """Every score comes from the head as it is stored, so `predict` gives the same."""
     features = settings.features
     build_pipeline(settings, handcrafted=0)  # a mistyped parameter or a missing extra is told before the wait
-    variants = enough_to_check(len(parts.photos.survey.facts))
+    variants = enough_to_check(parts.photos.survey.contents)
     vectors = extract(parts.photos, variants, backbone, features)
 
     def learnable(part: pd.DataFrame) -> Examples:

@@ -1,9 +1,11 @@
 """Find the copies among many pictures without comparing each with every other.
 
 Landmarks vote for the few pictures that have landmarks like them, and only those pairs are compared.
+Every picture votes again when the set changes, so that the result owes nothing to earlier sets.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,14 +13,13 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
-from phytolab.data.grouping.cut_outs import find_cut_outs
-from phytolab.data.grouping.landmarks import Landmarks, find_landmarks, rough_warp
+from phytolab.data.grouping.cut_outs import fill_marks, find_cut_outs
+from phytolab.data.grouping.landmarks import PER_PHOTO, Landmarks, find_landmarks, rough_warp
+from phytolab.data.grouping.memory import Memory
 from phytolab.data.grouping.overlay import grey, same_picture
+from phytolab.data.shelf import Row
 from phytolab.output.terminal import track
 from phytolab.parallel import in_threads
-
-# Part of the cache key: raise it with any change to which pictures join.
-VERSION = 4
 
 DIMENSIONS = 24
 NEIGHBOURS = 5
@@ -33,33 +34,49 @@ BATCH = 10_000
 
 def find_copies(pictures: Sequence[np.ndarray]) -> list[set[int]]:
     """The families of square thumbnails that show one picture, by their places in the sequence."""
-    found = in_threads(lambda picture: find_landmarks(grey(picture)), pictures)
-    landmarks = list(track(found, "Looking for copies", len(pictures)))
-    families = DisjointSet(place for place, marks in enumerate(landmarks) if marks.usable)
+    memory = Memory(pictures)
+    marks = memory.of_each("marks", _marks, "Looking for copies")
+    padded = zip(marks.whole("points"), marks.whole("sift"), marks.values("count"), strict=True)
+    landmarks = [Landmarks(points[:count], sift[:count]) for points, sift, count in padded]
+    families = DisjointSet(place for place, own in enumerate(landmarks) if own.usable)
     tried: set[tuple[int, int]] = set()
 
-    def judge(pair: tuple[int, int]) -> tuple[int, int] | None:
+    def judge(pair: tuple[int, int]) -> tuple[tuple[int, int], bool]:
         first, second = pair
         warp = rough_warp(landmarks[first], landmarks[second])
-        return pair if warp is not None and same_picture(pictures[first], pictures[second], warp) else None
+        return pair, warp is not None and same_picture(pictures[first], pictures[second], warp)
 
     heads = voters = list(families)
     while voters and len(heads) > 1:
         sizes = {head: families.subset_size(head) for head in heads}
         pairs = [pair for pair in _suspects(landmarks, heads, voters) if pair not in tried]
         tried.update(pairs)
-        apart = (pair for pair in track(pairs, "Comparing") if not families.connected(*pair))
-        for pair in filter(None, in_threads(judge, apart)):
+        known, judged = memory.verdicts(pairs), {}
+        for pair in compress(pairs, known):
             families.merge(*pair)
+        new = [pair for pair, same in zip(pairs, known, strict=True) if same is None]
+        apart = (pair for pair in track(new, "Comparing") if not families.connected(*pair))
+        for pair, same in in_threads(judge, apart):
+            judged[pair] = same
+            if same:
+                families.merge(*pair)
+        memory.keep(judged)
         # In a large family every landmark's neighbours are its own kin, who hide the other relatives.
         # So each that has grown votes again, with one member standing for every family.
         heads = sorted(min(family) for family in families.subsets())
         voters = [head for head in heads if families.subset_size(head) > max(sizes[head], 2)]
-    for pair in find_cut_outs(pictures):
+    for pair in find_cut_outs(pictures, marks):
         for place in pair:
             families.add(place)
         families.merge(*pair)
     return [family for family in families.subsets() if len(family) > 1]
+
+
+def _marks(picture: np.ndarray) -> Row:
+    found = find_landmarks(grey(picture))
+    count = len(found.points)
+    padded = {name: np.resize(rows, (PER_PHOTO, rows.shape[1])) for name, rows in vars(found).items()}
+    return {"count": count, **padded, **fill_marks(picture)}
 
 
 def _suspects(landmarks: list[Landmarks], among: list[int], voters: list[int]) -> list[tuple[int, int]]:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from phytolab.data.grouping.detail import detail, levels
-from phytolab.data.grouping.fills import Fill, distance, find_fill
-from phytolab.data.grouping.in_place import KeyIndex, posed
+from phytolab.data.grouping.fills import Fill, distance, fill_of, find_fill
+from phytolab.data.grouping.in_place import KeyIndex, keys_of, posed
 from phytolab.data.grouping.overlay import agree
+from phytolab.data.shelf import Row, Rows
 from phytolab.output.terminal import track
 
 # Shares of the thumbnail.
@@ -24,20 +25,25 @@ MIN_DETAIL = 2
 MOST_UNEXPLAINED = 0.05  # of the untouched pixels
 
 
-def find_cut_outs(pictures: Sequence[np.ndarray]) -> Iterator[tuple[int, int]]:
-    """Pairs of a cut-out and its original, by their places in the sequence."""
-    fills = [find_fill(picture) for picture in pictures]
-    filled = {place: fill for place, fill in enumerate(fills) if fill}
+def fill_marks(picture: np.ndarray) -> Row:
+    fill = find_fill(picture)
+    return {"fill": fill and fill.colour.tolist(), "keys": keys_of(picture, fill, poses=1)[0]}
+
+
+def find_cut_outs(pictures: Sequence[np.ndarray], marks: Rows) -> Iterator[tuple[int, int]]:
+    """Pairs of a cut-out and its original, by their places in the sequence. `marks` are `fill_marks`."""
+    colours = enumerate(marks.values("fill"))
+    filled = {place: fill_of(pictures[place], np.array(colour)) for place, colour in colours if colour}
     if not filled:
         return
-    index = KeyIndex(pictures, fills)
+    index = KeyIndex(marks.whole("keys"))
 
     def painted(suspect: tuple[int, int]) -> int:
-        return int(fill.where.sum()) if (fill := fills[suspect[0]]) else 0
+        return int(fill.where.sum()) if (fill := filled.get(suspect[0])) else 0
 
     for own, fill in track(filled.items(), "Looking for cut-outs", len(filled)):
         # One original each, the most complete: a scrap of a fixed background must not tie a set together.
-        for other, pose in sorted(index.suspects(own), key=painted):
+        for other, pose in sorted(index.suspects(own, keys_of(pictures[own], fill)), key=painted):
             cut_out = np.ascontiguousarray(posed(pictures[own], pose))
             if _is_cut_from(cut_out, Fill(fill.colour, posed(fill.where, pose)), pictures[other]):
                 yield own, other

@@ -30,9 +30,13 @@ def find_fill(thumbnail: np.ndarray) -> Fill | None:
     packed, counts = np.unique(thumbnail @ _PLACE_VALUES, return_counts=True)
     if counts.max() > MIN_EXACT_SHARE * counts.sum():
         colours.append(packed[counts.argmax()] // _PLACE_VALUES % 256)
-    fills = [Fill(colour, distance(thumbnail, colour) <= TOLERANCE) for colour in colours]
+    fills = [fill_of(thumbnail, colour) for colour in colours]
     widest = max(fills, key=lambda fill: fill.where.sum())
     return widest if widest.where.mean() >= MIN_SHARE else None
+
+
+def fill_of(thumbnail: np.ndarray, colour: np.ndarray) -> Fill:
+    return Fill(colour, distance(thumbnail, colour) <= TOLERANCE)
 
 
 def distance(thumbnail: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -13,7 +13,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from phytolab.data.cache import cached
-from phytolab.data.grouping.copies import VERSION, find_copies
+from phytolab.data.grouping.copies import find_copies
+from phytolab.data.grouping.detail import THUMBNAIL
+from phytolab.data.grouping.memory import VERSION
 from phytolab.data.grouping.names import crops_of_one_shot, named_copies
 from phytolab.data.survey import Survey
 
@@ -68,17 +70,17 @@ def find_groups(survey: Survey, labels: Sequence[str]) -> Groups:
 
 def _same_content(survey: Survey, photos: pd.DataFrame) -> np.ndarray:
     """Pairs of rows that are the same file, or look like copies."""
+    # In the order of their content, so that names decide nothing.
+    ordered = photos.sort_values("digest")
+    repeated = ordered["digest"].duplicated().to_numpy()
+    identical = np.column_stack([ordered.index[:-1], ordered.index[1:]])[repeated[1:]]
+    distinct = ordered.index[~repeated].to_numpy()
 
     def build(folder: Path) -> None:
-        # In the order of their content, so that names decide nothing.
-        ordered = photos.sort_values("digest")
-        repeated = ordered["digest"].duplicated().to_numpy()
-        identical = np.column_stack([ordered.index[:-1], ordered.index[1:]])[repeated[1:]]
-        distinct = ordered.index[~repeated].to_numpy()
-        alike = _chained(find_copies([survey.thumbnails[row] for row in distinct]))
-        np.save(folder / "links.npy", np.vstack([identical, distinct[alike]]))
+        np.save(folder / "links.npy", _chained(find_copies(list(survey.thumbnails[distinct]))))
 
-    return np.load(cached("copies", [survey.key, VERSION], build) / "links.npy")
+    key = [list(ordered["digest"][distinct]), THUMBNAIL, VERSION]
+    return np.vstack([identical, distinct[np.load(cached("copies", key, build) / "links.npy")]])
 
 
 def _chained(families: Iterable[Iterable[int]]) -> np.ndarray:

@@ -4,8 +4,6 @@ A ragged edge leaves no landmark whole. But what is left of the photo lies where
 fixed places serves as keys, and a key that few photos have is a vote for those few.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array
@@ -31,38 +29,36 @@ def posed(picture: np.ndarray, pose: int) -> np.ndarray:
 
 
 class KeyIndex:
-    def __init__(self, pictures: Sequence[np.ndarray], fills: Sequence[Fill | None]) -> None:
-        self._pictures, self._fills = pictures, fills
-        keys = np.vstack([self._keys(place, poses=1) for place in range(len(pictures))])
+    def __init__(self, keys: np.ndarray) -> None:
+        """`keys` has a row for each picture, as it lies."""
         sharing = np.bincount(keys.ravel(), minlength=keys.shape[1] << _KEY_BITS)
         rare = (keys > 0) & (sharing[keys] <= MOST_SHARING)
         weights = sharing[keys[rare]].astype(np.float32) ** -0.5
         self._votes = csr_array((weights, (keys[rare], rare.nonzero()[0])), (len(sharing), len(keys)))
 
-    def suspects(self, place: int) -> list[tuple[int, int]]:
+    def suspects(self, place: int, keys: np.ndarray) -> list[tuple[int, int]]:
         """The likeliest other pictures, each with the pose that lays this one over it."""
-        keys = self._keys(place, POSES)
         votes = self._votes[keys.ravel()].tocoo()
         named, which = np.unique(votes.col * POSES + votes.row // keys.shape[1], return_inverse=True)
         totals = np.bincount(which, votes.data) * (named // POSES != place)
         best = np.argsort(-totals, kind="stable")[:SUSPECTS]
         return [divmod(int(suspect), POSES) for suspect in named[best[totals[best] >= MIN_VOTES]]]
 
-    def _keys(self, place: int, poses: int) -> np.ndarray:
-        """A row for each pose. A key also says where it was taken, and is 0 where the fill hides it."""
-        picture, fill = self._pictures[place], self._fills[place]
-        left = ~fill.where if fill else np.ones(picture.shape[:2], bool)
-        # Patterns of light and dark outlast a change of light, and single colours a mask full of holes.
-        lighter = _cells(detail(levels(picture), SIGMAS, left.astype(np.float32))) > 0
-        whole = _cells(left) == 4
-        colours = left * (1 + (picture // COLOUR_STEP % 32) @ np.array([1, 32, 32**2], np.int32))
-        keys = np.array(
-            [
-                np.append(_patterns(posed(lighter, n), posed(whole, n)), posed(colours, n)[1::4, 1::4])
-                for n in range(poses)
-            ]
-        )
-        return np.where(keys, keys + (np.arange(keys.shape[1]) << _KEY_BITS), 0).astype(np.int32)
+
+def keys_of(picture: np.ndarray, fill: Fill | None, poses: int = POSES) -> np.ndarray:
+    """A row for each pose. A key also says where it was taken, and is 0 where the fill hides it."""
+    left = ~fill.where if fill else np.ones(picture.shape[:2], bool)
+    # Patterns of light and dark outlast a change of light, and single colours a mask full of holes.
+    lighter = _cells(detail(levels(picture), SIGMAS, left.astype(np.float32))) > 0
+    whole = _cells(left) == 4
+    colours = left * (1 + (picture // COLOUR_STEP % 32) @ np.array([1, 32, 32**2], np.int32))
+    keys = np.array(
+        [
+            np.append(_patterns(posed(lighter, n), posed(whole, n)), posed(colours, n)[1::4, 1::4])
+            for n in range(poses)
+        ]
+    )
+    return np.where(keys, keys + (np.arange(keys.shape[1]) << _KEY_BITS), 0).astype(np.int32)
 
 
 def _cells(values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from phytolab.data.decode import sides
 from phytolab.data.sampling import balanced_sample
+from phytolab.data.shelf import Rows
 from phytolab.data.splitting.folds import AllFolds
 from phytolab.data.variants import UNCHANGED, is_unchanged, variants, with_variants
 from phytolab.evaluation.answers import Answers, interim_scores, tabulated
@@ -24,7 +25,7 @@ from phytolab.fusion.blend.learning_curve import learning_curve
 from phytolab.fusion.blend.members import Course, Members
 from phytolab.fusion.blend.patch_heads import PatchTrainer
 from phytolab.fusion.blend.tuned_heads import TunedTrainer, stem_maps
-from phytolab.fusion.chunks import SECONDS, Chunks, extracted
+from phytolab.fusion.chunks import SECONDS, extracted
 from phytolab.fusion.settings import BlendSettings
 from phytolab.models.blend import Blend, TunedHead
 from phytolab.models.checkpoint import Model
@@ -48,31 +49,31 @@ class BlendRecipe:
 
 
 def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
-    start, count = time.perf_counter(), len(parts.photos.survey.facts)
-    every = variants(count, count + recipe.effort.changed)
+    start, count = time.perf_counter(), len(contents := parts.photos.survey.contents)
+    every = variants(contents, count + recipe.effort.changed)
     rows = with_variants(parts.table.assign(photo=parts.table.index), every)
     assert isinstance(model.network, Blend)
     model.network.round_to_8_bits()
     extractor = frozen_extractor(model, recipe.compute)
 
-    def members(among: pd.DataFrame, chunks: Chunks) -> Members:
+    def members(among: pd.DataFrame, frozen: Rows) -> Members:
         subject = subject_width(model.network.backbone)
-        return Members(among, chunks, parts.photos.targets, subject, recipe.settings.class_balance)
+        return Members(among, frozen, parts.photos.targets, subject, recipe.settings.class_balance)
 
-    chunks = extracted(parts.photos.pixels, every[:count], extractor)
-    seconds_per_photo = float(chunks.whole(SECONDS).sum()) / count
-    _show_first_figure(members(rows[is_unchanged(rows)], chunks), parts, recipe.effort, seconds_per_photo)
-    chunks += extracted(parts.photos.pixels, every[count:], extractor)
+    frozen = extracted(parts.photos.pixels, every[:count], extractor)
+    seconds_per_photo = sum(frozen.values(SECONDS)) / count
+    _show_first_figure(members(rows[is_unchanged(rows)], frozen), parts, recipe.effort, seconds_per_photo)
+    frozen += extracted(parts.photos.pixels, every[count:], extractor)
 
-    patches = chunks.rows_of(PATCHES)
+    patches = frozen.rows_of(PATCHES)
     trainer = PatchTrainer(patches, patches, recipe.settings.patch_head, recipe.effort.steps, recipe.compute)
     courses = Course(trainer, rows), _tuning(parts, model, every, recipe)
-    blended, grouped = _blended(model, members(rows, chunks), courses, parts, recipe.seed)
+    blended, grouped = _blended(model, members(rows, frozen), courses, parts, recipe.seed)
     store_model(run, parts, blended.model, parts.table)
     run.write_table("split", parts.record)
     run.write_table("teacher", _teacher(parts, blended.validation))
     run.write_table("known_answers", _known_answers(parts, blended.model, rows[is_unchanged(rows)]))
-    curve = _study_photos(run, parts, members(rows[is_unchanged(rows)], chunks), recipe.seed)
+    curve = _study_photos(run, parts, members(rows[is_unchanged(rows)], frozen), recipe.seed)
     timings = {
         "train_seconds": time.perf_counter() - start,
         "features_ms_per_photo": 1000 * seconds_per_photo,
@@ -89,8 +90,8 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
 def _tuning(parts: AllFolds, model: Model, every: pd.DataFrame, recipe: BlendRecipe) -> Course:
     """The tuned heads learn from random views, and answer the same variants as the other members."""
     assert isinstance(model.network, Blend)
-    settings, pixels, count = recipe.settings.tuned_head, parts.photos.pixels, len(parts.photos.survey.facts)
-    views = variants(count, recipe.effort.views(count)).assign(change=UNCHANGED)
+    settings, pixels, contents = recipe.settings.tuned_head, parts.photos.pixels, parts.photos.survey.contents
+    views = variants(contents, recipe.effort.views(len(contents))).assign(change=UNCHANGED)
     examples = stem_maps(model, pixels, views, recipe.compute, settings.augment)
     inputs, pretrained = stem_maps(model, pixels, every, recipe.compute), model.network.tuned_heads[0]
     trainer = TunedTrainer(

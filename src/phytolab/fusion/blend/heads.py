@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from phytolab.data.shelf import RowsOnDisk
 from phytolab.fusion.blend.compute import Compute
-from phytolab.fusion.chunks import RowsOnDisk
 from phytolab.fusion.settings import HeadSettings
 from phytolab.models.objectives import Objective
 from phytolab.parallel import stop_if_abandoned

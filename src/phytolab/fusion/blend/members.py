@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from phytolab.data.cache import cached
+from phytolab.data.shelf import Rows, RowsOnDisk
 from phytolab.data.splitting.folds import Cut, Mask
 from phytolab.data.target import Target, Targets
 from phytolab.data.variants import is_unchanged
@@ -17,7 +18,6 @@ from phytolab.evaluation.answers import Answers, distance_sample
 from phytolab.evaluation.verdicts import fit_distance
 from phytolab.fusion.blend.frozen import FEATURES
 from phytolab.fusion.blend.heads import HeadTrainer, Lesson
-from phytolab.fusion.chunks import Chunks, RowsOnDisk
 from phytolab.fusion.ridge import Ridge
 from phytolab.models.checkpoint import read_tensors, write_tensors
 from phytolab.models.objectives import Objective, class_weights
@@ -53,14 +53,14 @@ class Members:
     """`rows` has every variant, with its photo's place in a `Mask` as `photo`."""
 
     rows: pd.DataFrame
-    chunks: Chunks
+    frozen: Rows
     targets: Targets
     subject: int | None
     class_balance: float
 
     @cached_property
     def features(self) -> RowsOnDisk:
-        return self.chunks.rows_of(FEATURES)
+        return self.frozen.rows_of(FEATURES)
 
     def pooled(self, training: Mask) -> Pooled:
         rows = self._of(training)

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from phytolab.data.shelf import RowsOnDisk
 from phytolab.fusion.blend.frozen import PATCH_SCALE
 from phytolab.fusion.blend.heads import HeadTrainer, Lesson
-from phytolab.fusion.chunks import RowsOnDisk
 from phytolab.fusion.settings import PatchHeadSettings
 from phytolab.models.blend import PatchHead
 

@@ -9,12 +9,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from phytolab.data.shelf import RowsOnDisk
 from phytolab.data.survey import PixelCache
 from phytolab.data.transforms import Augmentation, Augmenter
 from phytolab.data.variants import changed
 from phytolab.fusion.blend.compute import Compute
 from phytolab.fusion.blend.heads import HeadTrainer, Lesson
-from phytolab.fusion.chunks import Arrays, Extractor, RowsOnDisk, extracted
+from phytolab.fusion.chunks import Arrays, Extractor, extracted
 from phytolab.fusion.extraction import backbone_identity
 from phytolab.fusion.settings import TunedHeadSettings
 from phytolab.models.blend import Blend, TunedHead
@@ -74,4 +75,4 @@ def stem_maps(
 
 def _views(augmentation: Augmentation, pixels: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
     augment = Augmenter(augmentation)  # one for each batch, since threads cannot share its random state
-    return np.stack(list(map(augment, pixels, rows["variant"])))
+    return np.stack(list(map(augment, pixels, rows["seed"])))
