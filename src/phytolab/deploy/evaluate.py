@@ -17,6 +17,7 @@ from phytolab.data.skipped import require_readable
 from phytolab.data.target import Targets
 from phytolab.deploy.bundle import is_bundle
 from phytolab.deploy.matching import Match, match
+from phytolab.deploy.prediction import NO_EMBEDDING
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.deploy.seen import find_seen, late_fingerprints
 from phytolab.errors import UserError
@@ -111,7 +112,8 @@ def _predict(
             warn(f"Skipped {entry.path}: {result}.")
             skipped[entry.path] = str(result)
         else:
-            results.append(_Result(entry, tuple(each.cell(entry) for each in matches), result))
+            cells = tuple(each.cell(entry) for each in matches)
+            results.append(_Result(entry, cells, replace(result, embedding=NO_EMBEDDING)))  # which is large
     require_readable(skipped, len(listing.entries))
     return results, skipped
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,7 @@ _REPLACED = re.compile(
 def review(run: Path, out: Path, photos: Path | None = None, root: Path | None = None) -> Path:
     unseen = Unseen.of(run)
     first = unseen.configuration.first
+    split = first.run.split
     folder = locate_photos(first.run, root, "--root")
     require_outside(out, [folder, *filter(None, [photos])])
     destination = Destination(out, [PAGE, SUSPECTS, f"{PICTURES}/*"], ".review.sha256", {PAGE: PAGE_OPENING})
@@ -53,10 +55,16 @@ def review(run: Path, out: Path, photos: Path | None = None, root: Path | None =
     doubted, new = suspects(first.targets, unseen.answers), None
     if photos:
         in_archive = (root or first.run.root).is_file()
-        new = _new_photos(first.run, _paths_of(photos, listing, in_archive), folder)
+        found = _paths_of(photos, folder, in_archive)
+        if not listing.sheets:  # among class folders, a folder of new photos passes for a class
+            fresh = set(found) - set(split["path"])
+            listing = replace(listing, entries=tuple(e for e in listing.entries if e.path not in fresh))
+        if not (paths := unlabelled(listing, found)):
+            raise UserError(f"There is no photo without a label under {photos}. Name a folder of new photos.")
+        new = _new_photos(first.run, paths, folder)
     site = photos.resolve().name if photos else ""
     sheet = worksheet(listing, source.grades, list(new.table["path"]) if new else (), site)
-    unranked = (split := first.run.split)[~split["path"].isin(unseen.answers["path"])]
+    unranked = split[~split["path"].isin(unseen.answers["path"])]
     command = _next_command(run, unseen.configuration, source, root or first.run.root)
     notes = list(_notes(unranked, site if new and first.metrics["protocol"] == "sites" else ""))
     page = ReviewPage(first.data_name, listing, sheet, doubted, new, command, notes)
@@ -80,17 +88,14 @@ def _listing(source: Source, targets: Targets) -> Listing:
     return listing
 
 
-def _paths_of(photos: Path, listing: Listing, in_archive: bool) -> list[str]:
+def _paths_of(photos: Path, root: Path, in_archive: bool) -> list[str]:
     """As the saved table names them: from the root, so that both folders can move together."""
     if not photos.is_dir():
         raise UserError(f"--photos {photos} is not a folder. Name a folder of photos, unpacked for good.")
-    folder, root = photos.resolve(), listing.root.resolve()
+    folder, root = photos.resolve(), root.resolve()
     absolute = in_archive or folder.anchor != root.anchor  # Windows has no way from one drive to another
     places = (folder / name for name in files_under(folder).photos)
-    found = [(place if absolute else Path(os.path.relpath(place, root))).as_posix() for place in places]
-    if not (paths := unlabelled(listing, found)):
-        raise UserError(f"There is no photo without a label under {photos}. Name a folder of new photos.")
-    return paths
+    return [(place if absolute else Path(os.path.relpath(place, root))).as_posix() for place in places]
 
 
 def _new_photos(run: Run, paths: Sequence[str], root: Path) -> Ranking:
@@ -148,6 +153,6 @@ def _next_command(folder: Path, configuration: Configuration, source: Source, ro
     if source.columns.site in (OWN_DAY, OWN_CAMERA):
         words.append(f"data.columns.site={source.columns.site}")
     words += [f"data.root={root.resolve()}", f"data.labels={SAVED}"]
-    if first.metrics["protocol"] in ("grouped", "random"):
+    if first.metrics["protocol"] != "given":
         words.append(f"split.like={folder.resolve()}")
     return command_line(["phytolab", *words])

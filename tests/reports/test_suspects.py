@@ -1,0 +1,37 @@
+"""The order of the doubtful labels and of new photos, for every kind of target."""
+
+import numpy as np
+import pytest
+
+from phytolab.audits.suspects import Opinion, suspects
+
+SLIPS = {
+    "stress": lambda cell: {"miner": "rust", "rust": "miner"}.get(cell),
+    "severity": lambda cell: {"0": "3", "3": "0"}.get(cell),
+    "area": lambda cell: cell and str(float(cell) + 40),
+    "tags": lambda cell: "scab;rot;mildew" if cell == "healthy" else None,
+}
+
+
+@pytest.mark.parametrize("place", range(4), ids=SLIPS)
+def test_a_slip_in_any_target_comes_first_and_is_named(all_kinds, answered, place):
+    table, target = answered(200, noise=0.2), all_kinds.each[place]
+    wrong = table[target.truth_column].map(SLIPS[target.name])
+    row = wrong.fillna("").astype(bool).idxmax()
+    table.loc[row, target.truth_column] = wrong[row]
+    ranking = suspects(all_kinds, table)
+    assert (ranking.table["path"][0], ranking.causes[0]) == (table["path"][row], place)
+    assert ranking.scores[0] > 0.9 and (np.diff(ranking.scores) <= 0).all()
+
+
+def test_typical_photos_are_rightly_answered_and_of_different_groups(all_kinds, answered):
+    table = answered(300)
+    for target in all_kinds:
+        opinion = Opinion(target, table)
+        assert set(target.classes) <= set(opinion.typical()) and len(opinion.typical()) > 2
+        for name, rows in opinion.typical().items():
+            assert table["group"][rows].nunique() == 4
+            if target.classes:
+                assert {*opinion.given[rows], *np.take(opinion.likely, rows)} == {name}
+            else:
+                assert np.abs(table["predicted_area"][rows] - opinion.given[rows].astype(float)).max() < 4
