@@ -235,7 +235,6 @@ def test_two_tabs_keep_each_others_decisions(reviewed, visit):
 def test_runs_of_earlier_releases_are_reviewed_where_their_photos_are_now(phytolab, run, tmp_path):
     assert "--root" in phytolab("review", STORED / run, "--out", tmp_path, fails=True).output
     photos = STORED / "0.1.0" / "photos"
-    photos = own if (own := (STORED / run).with_name("photos")).is_dir() else photos
     said = phytolab("review", STORED / run, "--out", tmp_path, "--root", photos).output
     listed = pd.read_csv(tmp_path / "suspects.csv")
     assert len(listed) == 42

@@ -118,5 +118,9 @@ def _earlier_listings(run: Run, root: Path) -> Iterator[tuple[list[Any], ...]]:
 def source_at(run: Run, root: Path) -> Source:
     """A label table that is no longer where it was is taken to have moved with the photos."""
     source = Source.of(run.config["data"])
-    tables = (path if path.is_file() else root / os.path.relpath(path, run.root) for path in source.labels)
-    return replace(source, root=root, labels=tuple(tables))
+
+    def moved(table: Path) -> Path:
+        stays = table.is_file() or table.anchor != run.root.anchor  # no way leads to another drive
+        return table if stays else Path(os.path.normpath(root / os.path.relpath(table, run.root)))
+
+    return replace(source, root=root, labels=tuple(map(moved, source.labels)))
