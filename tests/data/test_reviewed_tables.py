@@ -63,7 +63,7 @@ def photos(leaves, tmp_path_factory):
     return root
 
 
-def source_of(photos, columns, **keys):
+def source_of(photos, columns, /, **keys):
     pd.DataFrame(columns).to_csv(table := photos.with_name("own.csv"), index=False)
     return Source.of({"root": photos, "labels": table} | keys)
 
@@ -88,7 +88,7 @@ def test_it_needs_no_keys_and_a_new_photo_gets_a_place(photos, columns, keys):
     assert new.fold == ("june" if old[0].fold == "n" else old[0].fold)
     assert new.site == (old[0].site and "june")
     assert [(entry.path, any(entry.cells)) for entry in read.review.originals] == [(new.path, False)]
-    assert worksheet(read, ()).table.equals(sheet.table)
+    assert worksheet(read, ()).table.to_dict() == sheet.table.to_dict()
 
 
 def test_a_split_that_the_folders_gave_becomes_a_column(photos, tmp_path):

@@ -282,7 +282,7 @@ def _left_out(
     causes = {
         "rows with no photo": [f"{row[reading.path]!r} (line {row.line})" for row in missing],
         "rows with no label": [f"line {found.row.line}" for found, cells in rows if not any(cells)],
-        f"rows whose role is {DROPPED}" if reading.decisions is None else "rows dropped in review": [
+        f"rows whose role is {DROPPED}" if reading.decisions is None else f"{DROPPED} rows": [
             f"line {r.line}" for r in reading.rows if _is_dropped(reading, r)
         ],
     }

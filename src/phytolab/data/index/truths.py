@@ -40,6 +40,8 @@ class Said:
     @property
     def names(self) -> tuple[str, ...]:
         """The headers that are ticked, or else the cells' own text."""
+        if self.asked.exact and not self.asked.ticks:
+            return tuple(filter(None, self.cells))
         if not self.asked.ticks:
             return tuple(
                 name for cell in self.cells if cell not in _FORMULA_ERRORS for name in unwrapped(cell)
