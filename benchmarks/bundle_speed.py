@@ -28,21 +28,23 @@ from phytolab.runs import open_run
 app = cyclopts.App(help=__doc__)
 
 
-def medians(rounds: int, **contestants: Callable[[], object]) -> dict[str, float]:
+def medians(
+    rounds: int, clock: Callable[[], float] = time.perf_counter, /, **contestants: Callable[[], object]
+) -> dict[str, float]:
     """Median seconds. The contestants take turns, so that a slow spell of the machine hits them alike."""
     seconds: dict[str, list[float]] = {name: [] for name in contestants}
     for _ in range(rounds):
         for name, work in contestants.items():
-            start = time.perf_counter()
+            start = clock()
             work()
-            seconds[name].append(time.perf_counter() - start)
+            seconds[name].append(clock() - start)
     return {name: statistics.median(values) for name, values in seconds.items()}
 
 
 @app.command
 @torch.inference_mode()
 def latency(run: Path, bundle: Path, passes: int = 50) -> None:
-    """One preprocessed photo, on one thread."""
+    """The processor time of one preprocessed photo, on one thread."""
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
     source, predictor = open_run(run), Predictor.load(bundle)
@@ -51,6 +53,7 @@ def latency(run: Path, bundle: Path, passes: int = 50) -> None:
     tensor = torch.tensor(pixels)
     seconds = medians(
         7,
+        time.process_time,
         eager=lambda: [network(tensor) for _ in range(passes)],
         bundle=lambda: [predictor.infer(pixels) for _ in range(passes)],
     )

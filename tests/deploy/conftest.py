@@ -119,5 +119,7 @@ def assert_reproduces(phytolab, tmp_path):
 
 @pytest.fixture(scope="session")
 def trial_bundle(exported, trial_run):
-    """With the page, where its runtime is at hand."""
-    return exported(trial_run, "--precision", "float", *["--web"] * (RUNTIME_VARIABLE in os.environ))
+    """With the file for an app, and with the page where its runtime is at hand."""
+    return exported(
+        trial_run, "--precision", "float", "--format", "onnx", *["--web"] * (RUNTIME_VARIABLE in os.environ)
+    )

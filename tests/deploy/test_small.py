@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import phytolab as api
-from phytolab.deploy import export
+from phytolab.deploy import export, scoring
 from phytolab.deploy.predictor import Predictor
 from phytolab.jobs import distil
 from phytolab.models.checkpoint import load_model
@@ -60,14 +60,14 @@ def lessons(monkeypatch):
 def test_the_card_pools_the_bundles_of_the_folds_students_beside_the_full_model(
     phytolab, halves, tmp_path, monkeypatch
 ):
-    (run, root), scored, answered = halves, [], export._answered
+    (run, root), scored, answered = halves, [], scoring._answered
     before = {path: checksum(path) for path in run.folder.iterdir()}
 
     def watch(rows, shipped, root):
         scored.append((rows, [shipped.predict(root / path).label for path in rows["path"]]))
         return answered(rows, shipped, root)
 
-    monkeypatch.setattr(export, "_answered", watch)
+    monkeypatch.setattr(scoring, "_answered", watch)
     said = phytolab("export", run.folder, "--out", tmp_path / "b", "--small", "--photos", root).output
     rows = pd.concat(rows.assign(answer=answers) for rows, answers in scored)
     assert sorted(rows["path"]) == list(run.predictions["path"])
@@ -86,7 +86,7 @@ def test_the_card_pools_the_bundles_of_the_folds_students_beside_the_full_model(
         raise Stop
 
     monkeypatch.setattr(distil, "train", lambda *_, **__: pytest.fail("a student was trained again"))
-    monkeypatch.setattr(export, "_write_best", stop)
+    monkeypatch.setattr(export, "write_best", stop)
     with pytest.raises(Stop):
         api.export(run.folder, out=tmp_path / "c", small=True, photos=root)
 

@@ -20,11 +20,7 @@ PACKAGE_INTEGRITY = (
 RUNTIME_VARIABLE = "PHYTOLAB_ONNXRUNTIME_WEB"
 NPM_SECONDS = 600
 
-# Renamed, since some hosts serve .mjs with a type that browsers refuse.
-RUNTIME = {
-    "onnxruntime.js": "dist/ort.wasm.bundle.min.mjs",
-    "onnxruntime.wasm": "dist/ort-wasm-simd-threaded.wasm",
-}
+SCRIPT, WASM = FILES = ("dist/ort.wasm.bundle.min.mjs", "dist/ort-wasm-simd-threaded.wasm")
 _OTHER_WAY = f"unpack the npm package {PACKAGE} yourself and set {RUNTIME_VARIABLE} to its folder"
 
 
@@ -33,7 +29,7 @@ def find_runtime() -> Path:
     named = os.environ.get(RUNTIME_VARIABLE)
     if not named:
         return cached("onnxruntime-web", PACKAGE_INTEGRITY, _fetch)
-    for source in RUNTIME.values():
+    for source in FILES:
         if not Path(named, source).is_file():
             raise UserError(
                 f"{RUNTIME_VARIABLE} names {named}, which has no {source}. Unset it, or {_OTHER_WAY}."
@@ -63,7 +59,7 @@ def _fetch(folder: Path) -> None:
             raise UserError(f"What npm fetched is not the published {PACKAGE}.\nTry again, or {_OTHER_WAY}.")
         (folder / "dist").mkdir()
         with tarfile.open(archive) as tar:
-            for source in RUNTIME.values():
+            for source in FILES:
                 member = tar.extractfile(f"package/{source}")
                 assert member is not None
                 (folder / source).write_bytes(member.read())

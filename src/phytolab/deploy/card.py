@@ -14,6 +14,7 @@ from phytolab.deploy.comparison import Agreement
 from phytolab.evaluation.figures import NOUNS
 from phytolab.evaluation.headline import against_baseline, caveats, leading_measure
 from phytolab.evaluation.kinds.base import TargetPredictions
+from phytolab.evaluation.reviewed import review_note
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.site_tables import BySite
 from phytolab.models.architecture import Architecture
@@ -50,15 +51,9 @@ class Scored:
 
 def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], scored: Scored) -> None:
     """Only counts, scores, the names of classes and sites, and warnings go in: no path or file name."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= FILTERS | {"text": _as_markdown}
     metrics, split = run.metrics, run.split
-    card = environment.get_template("card.md").render(
+    card = render(
+        "card.md",
         model=model.description,
         origin=_origin(model.architecture),
         network=network_name(model.architecture.model_dump()),
@@ -71,10 +66,23 @@ def write_card(path: Path, run: Run, model: Model, tried: Sequence[Candidate], s
         scored=scored,
         sites=BySite.of(metrics),
         optimism=optimism(metrics | {"without_copies": None}),  # that figure is not the bundle's
+        review=review_note([metrics], model.description.targets),
         findings=[_without_paths(finding, split) for finding in metrics.get("findings", [])],
         tried=tried,
     )
     path.write_text(card, encoding="utf-8")
+
+
+def render(template: str, **values: object) -> str:
+    """A Markdown file of a bundle. Its `text` filter keeps a user's words from being read as markup."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= FILTERS | {"text": _as_markdown}
+    return environment.get_template(template).render(values)
 
 
 def _counts(target: Target, split: pd.DataFrame) -> Iterator[tuple[str, Mapping[str, int]]]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import onnx
 import pandas as pd
-from onnx import TensorProto, compose, helper, numpy_helper
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
@@ -19,69 +18,35 @@ from phytolab.fusion.ridge import Ridge
 from phytolab.fusion.svm import RbfMachine
 from phytolab.fusion.weighting import ColumnWeights
 from phytolab.models.blend import CLIP
+from phytolab.models.onnx_builder import Graph, Value
 
 OPSETS = {"": 15, "ai.onnx.ml": 3}
 IR_VERSION = 8
+ROWS = ("photos", None)
 LEAST_PROBABILITY = 1e-7
-
-
-class Graph:
-    """Nodes in the order they are added. An input is an earlier value's name, or a constant."""
-
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[TensorProto] = []
-
-    def __call__(self, op: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
-        name = name or f"{op}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, [self._name(value) for value in inputs], [name], **attributes))
-        return name
-
-    def include(self, model: onnx.ModelProto, value: str) -> str:
-        """Feed `value` to another model, and return the name of its last output."""
-        graph = compose.add_prefix_graph(model.graph, f"estimator_{len(self.nodes)}_")
-        self("Identity", value, name=graph.input[0].name)
-        self.nodes.extend(graph.node)
-        self.constants.extend(graph.initializer)
-        return graph.output[-1].name
-
-    def serialise(self, inputs: list[str], outputs: list[str]) -> bytes:
-        sources, sinks = (
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["photos", None]) for name in names]
-            for names in (inputs, outputs)
-        )
-        graph = helper.make_graph(self.nodes, "fused_head", sources, sinks, self.constants)
-        opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
-
-    def _name(self, value: Any) -> str:
-        if isinstance(value, str):
-            return value
-        array = np.asarray(value)
-        array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
-        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
-        return self.constants[-1].name
 
 
 def to_onnx(pipeline: Pipeline, handcrafted: int, subject: int | None = None) -> bytes:
     """From "features" to "logits" and "embeddings": the deep features, or the first `subject` of them."""
-    graph = Graph()
+    graph = Graph(OPSETS, IR_VERSION)
+    features = graph.input("features", np.float32, ROWS)
     scaler, fusion, answerer = pipeline.named_steps.values()
-    scaled = graph("Clip", graph("Add", graph("Mul", "features", scaler.scale_), scaler.min_), 0.0, 1.0)
+    scaled = graph("Clip", graph("Add", graph("Mul", features, scaler.scale_), scaler.min_), 0.0, 1.0)
     if isinstance(fusion, ColumnWeights):
         fused = graph("Mul", scaled, fusion.factors_)
     else:
         fused = graph("Gemm", scaled, fusion.matrix_, fusion.offset_)
 
     outputs = _Outputs(graph, fused, answerer)
-    graph("Concat", *starmap(outputs.of, answerer.fitted_), axis=1, name="logits")
+    graph.output("logits", graph("Concat", *starmap(outputs.of, answerer.fitted_), axis=1), np.float32, ROWS)
 
     if handcrafted < scaler.n_features_in_:
         end = handcrafted + subject if subject else scaler.n_features_in_
-        graph("Slice", "features", [handcrafted], [end], [1], name="embeddings")
+        embeddings = graph("Slice", features, [handcrafted], [end], [1])
     else:
-        graph("Identity", scaled, name="embeddings")
-    return graph.serialise(["features"], ["logits", "embeddings"])
+        embeddings = scaled
+    graph.output("embeddings", embeddings, np.float32, ROWS)
+    return graph.serialise()
 
 
 def count_numbers(graph: bytes) -> int:
@@ -94,13 +59,13 @@ def count_numbers(graph: bytes) -> int:
 class _Outputs:
     """Each question's outputs, from the fused features."""
 
-    def __init__(self, graph: Graph, fused: str, answerer: Answerer) -> None:
+    def __init__(self, graph: Graph, fused: Value, answerer: Answerer) -> None:
         self.graph, self.fused = graph, fused
         cores = [_core(estimator) for _, estimator in answerer.fitted_]
         machines = [core for core in cores if isinstance(core, RbfMachine)]
         self.margins = dict(zip(machines, _margins(graph, machines, fused) if machines else (), strict=True))
 
-    def of(self, question: Question, estimator: BaseEstimator) -> str:
+    def of(self, question: Question, estimator: BaseEstimator) -> Value:
         graph = self.graph
         if not question.is_open:
             constant = estimator.constant_.ravel()
@@ -114,14 +79,14 @@ class _Outputs:
         logits = graph("Log", graph("Max", probabilities, LEAST_PROBABILITY))
         return graph("MatMul", logits, [[-1.0], [1.0]]) if isinstance(question, YesOrNo) else logits
 
-    def _scores(self, core: Any) -> str:
+    def _scores(self, core: Any) -> Value:
         graph = self.graph
         if isinstance(core, RbfMachine):
             return self.margins[core]
         if isinstance(core, Ridge):
             standardised = graph("Div", graph("Sub", self.fused, core.centre_), core.spread_)
             return graph("Gemm", graph("Clip", standardised, -CLIP, CLIP), core.coef_, core.intercept_)
-        return graph.include(_convert(core), self.fused)
+        return graph.include(_convert(core), self.fused)[-1]
 
 
 def _core(estimator: BaseEstimator) -> BaseEstimator:
@@ -131,7 +96,7 @@ def _core(estimator: BaseEstimator) -> BaseEstimator:
     return getattr(estimator, "regressor_", estimator)
 
 
-def _probabilities(graph: Graph, calibrated: CalibratedClassifierCV, scores: str) -> str:
+def _probabilities(graph: Graph, calibrated: CalibratedClassifierCV, scores: Value) -> Value:
     (fitted,) = calibrated.calibrated_classifiers_
     slopes, shifts = np.array([(-sigmoid.a_, -sigmoid.b_) for sigmoid in fitted.calibrators]).T
     if len(calibrated.classes_) == 2:
@@ -143,7 +108,7 @@ def _probabilities(graph: Graph, calibrated: CalibratedClassifierCV, scores: str
     return graph("Softmax", graph("Neg", graph("Softplus", graph("Neg", odds))))
 
 
-def _margins(graph: Graph, machines: list[RbfMachine], fused: str) -> list[str]:
+def _margins(graph: Graph, machines: list[RbfMachine], fused: Value) -> list[Value]:
     """A photo that supports several machines is stored once, and its distance is measured once."""
     anchors, gamma = np.vstack([machine.anchors_ for machine in machines]), machines[0].gamma_
     places = np.arange(len(anchors))

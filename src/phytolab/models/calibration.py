@@ -1,4 +1,4 @@
-"""From a target's outputs to its answers, by what validation photos showed. web/answers.js does the same."""
+"""From a target's outputs to its answers, by what validation photos showed. deploy/app does it in ONNX."""
 
 import math
 from abc import ABC, abstractmethod

@@ -20,3 +20,9 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     if "AVX512_ICL" not in np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", ()):
         options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def outputs_of(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """All of them, by name."""
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(names, inputs), strict=True))

@@ -1,88 +1,85 @@
-// From a photo's file to the pixels that the model saw in training.
+// From a photo's file to its pixels, as training decodes them. The resize is in before.onnx.
 
-import { clahe, median } from "./filters.js";
-import { resize, sides } from "./resize.js";
+import { failure, inspect } from "./formats.js";
 
-// A multiple of every draft factor. Phones refuse a canvas as large as their own photos.
-const STRIP = 256;
-const HEADER = 2 ** 20; // bytes: room for the metadata before a PNG's pixels
+const MIN_SIDE = 32;
+const KEPT_SIDE = 1024;
+const LEAST_KEPT_SIDE = 800;
+const KEPT_QUALITY = 0.85;
 
-export async function loadPixels(file, preprocess, decoding) {
-  let picture = resize(await decode(file, preprocess, decoding), preprocess.size);
-  if (preprocess.median) picture = median(picture, preprocess.median);
-  if (preprocess.clahe_clip) picture = clahe(picture, preprocess.clahe_clip, preprocess.clahe_tiles);
-  return new Uint8Array(picture.data.buffer);
-}
-
-// Training reads a JPEG at a half, a quarter or an eighth of its size where that leaves enough pixels.
-// It turns a photo upright by its EXIF tag, and converts its colours to sRGB, as browsers do.
-async function decode(file, { size, colour_profiles }, { draft_floor, background }) {
-  const { width, height } = await uprightSize(file);
-  const start = new TextDecoder("latin1").decode(await file.slice(0, HEADER).arrayBuffer());
+// An upright canvas in sRGB. A large photo is reduced by averaging blocks, which before.onnx carries on.
+export async function decode(file, { side, max_pixels, background, colour_profiles }) {
+  if (!file.size) throw failure("empty");
+  const data = await file.arrayBuffer();
+  const header = inspect(data);
+  if (!header.whole) throw failure("cut-off");
+  if (header.width * header.height > max_pixels) throw failure("too-large");
   // A browser would also act on a PNG's gamma and chromaticity chunks, which training does not read.
-  const converted = colour_profiles && (!start.startsWith("PNG", 1) || start.split("IDAT")[0].includes("iCCP"));
-  const colours = { colorSpaceConversion: converted ? "default" : "none" };
-  const spare = start.startsWith("\xff\xd8") ? Math.min(width, height) / Math.max(...sides(size), draft_floor) : 1;
-  const factor = [8, 4, 2].find((factor) => factor <= spare) ?? 1;
-  const reduced = factor > 1 && (await draft(file, Math.ceil(width / factor), Math.ceil(height / factor), colours));
-  const bitmap = await createImageBitmap(reduced || file, colours).catch(unreadable);
+  const colours = { colorSpaceConversion: colour_profiles && (header.profile ?? true) ? "default" : "none" };
+  const frame = header.format === "jpeg" && (await draft(data, header, halvings(header, side), colours));
+  const bitmap = await createImageBitmap(frame || new Blob([data]), colours).catch(() => {
+    throw failure(["heif", "other"].includes(header.format) ? "unsupported-format" : "not-a-photo");
+  });
   try {
-    return averageBlocks(bitmap, reduced ? 1 : factor, background);
+    if (Math.min(bitmap.width, bitmap.height) < MIN_SIDE) throw failure("too-small");
+    const count = frame ? 0 : halvings(bitmap, side);
+    let canvas = drawn(bitmap, count ? 1 / 2 : 1, background);
+    for (let done = 1; done < count; done++) canvas = drawn(canvas, 1 / 2, background);
+    return canvas;
   } finally {
     bitmap.close();
-    if (reduced) reduced.close();
+    if (frame) frame.close();
   }
 }
 
-async function uprightSize(file) {
-  const image = new Image();
-  const loaded = new Promise((onload, onerror) => Object.assign(image, { onload, onerror }));
-  image.src = URL.createObjectURL(file);
-  await loaded.finally(() => URL.revokeObjectURL(image.src)).catch(unreadable);
-  return { width: image.naturalWidth, height: image.naturalHeight };
+// As many as training would make, if they leave enough for the picture that is kept.
+function halvings({ width, height }, side) {
+  const spare = Math.min(Math.min(width, height) / side, Math.max(width, height) / LEAST_KEPT_SIDE);
+  return [3, 2, 1].find((count) => 2 ** count <= spare) ?? 0;
 }
 
-// Chromium can reduce a JPEG as it decodes, to the very pixels that Pillow gets. Without that, null.
-async function draft(file, desiredWidth, desiredHeight, colours) {
-  if (!globalThis.ImageDecoder) return null;
-  const options = { type: "image/jpeg", desiredWidth, desiredHeight, ...colours };
-  const decoder = new ImageDecoder({ data: await file.arrayBuffer(), ...options });
-  const { image } = await decoder.decode().catch(unreadable).finally(() => decoder.close());
-  if (image.displayWidth === desiredWidth && image.displayHeight === desiredHeight) return image;
+// Chromium can reduce a JPEG as it decodes, to the very pixels that Pillow gets, and several times as fast.
+// Asked for a pixel more, it still gives that size. A browser that scales in another way does not.
+let drafts = "ImageDecoder" in globalThis;
+
+async function draft(data, header, count, colours) {
+  if (!drafts || !count) return null;
+  const [width, height] = [header.width, header.height].map((length) => Math.ceil(length / 2 ** count));
+  const decoder = new ImageDecoder({ data, type: "image/jpeg", desiredWidth: width + 1, desiredHeight: height + 1, ...colours });
+  const { image } = await decoder.decode().catch(() => ({}));
+  decoder.close();
+  if (!image) return null;
+  if (image.displayWidth * image.displayHeight === width * height) return image;
   image.close();
+  drafts = false;
   return null;
 }
 
-function unreadable() {
-  throw new Error("This browser cannot read that file. Choose a JPEG or PNG photo.");
-}
-
-function averageBlocks(bitmap, factor, background) {
-  const [width, height] = [bitmap.width, bitmap.height].map((side) => Math.ceil(side / factor));
-  const data = new Uint8ClampedArray(width * height * 3);
-  const canvas = Object.assign(document.createElement("canvas"), { width: bitmap.width, height: STRIP });
+// At exactly a half, the plainest smoothing is the mean of four pixels.
+function drawn(source, scale, background, imageSmoothingQuality = "low") {
+  const [width, height] = [source.width * scale, source.height * scale];
+  const canvas = new OffscreenCanvas(...[width, height].map((length) => Math.max(Math.floor(length), 1)));
   const context = canvas.getContext("2d", { willReadFrequently: true });
-  context.fillStyle = background;
-  let next = 0;
-  for (let top = 0; top < bitmap.height; top += STRIP) {
-    context.fillRect(0, 0, bitmap.width, STRIP);
-    context.drawImage(bitmap, 0, -top);
-    const strip = context.getImageData(0, 0, bitmap.width, Math.min(STRIP, bitmap.height - top));
-    for (let y = 0; y < strip.height; y += factor) {
-      for (let x = 0; x < strip.width; x += factor) {
-        for (let channel = 0; channel < 3; channel++) data[next++] = blockMean(strip, x, y, factor, channel);
-      }
-    }
-  }
-  return { data, width, height };
+  if (!context) throw failure("too-large");
+  Object.assign(context, { fillStyle: background, imageSmoothingQuality });
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.drawImage(source, 0, 0, width, height);
+  return canvas;
 }
 
-function blockMean({ data, width, height }, left, top, side, channel) {
-  const right = Math.min(left + side, width);
-  const bottom = Math.min(top + side, height);
-  let sum = 0;
-  for (let y = top; y < bottom; y++) {
-    for (let x = left; x < right; x++) sum += data[(y * width + x) * 4 + channel];
+export function rgb(canvas) {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const out = new Uint8Array((data.length / 4) * 3);
+  for (let from = 0, to = 0; from < data.length; from += 4, to += 3) {
+    out[to] = data[from];
+    out[to + 1] = data[from + 1];
+    out[to + 2] = data[from + 2];
   }
-  return sum / ((right - left) * (bottom - top));
+  return out;
+}
+
+// A JPEG to keep, with none of the photo's metadata.
+export function keepsake(canvas) {
+  const scale = KEPT_SIDE / Math.max(canvas.width, canvas.height);
+  return (scale < 1 ? drawn(canvas, scale, "white", "high") : canvas).convertToBlob({ type: "image/jpeg", quality: KEPT_QUALITY });
 }

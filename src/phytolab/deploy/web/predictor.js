@@ -1,46 +1,50 @@
-// Loads the bundle that lies beside the page, and predicts with it.
+// The model, as the page sees it. It runs in a worker, so that the page never stalls.
 
-import * as ort from "./onnxruntime.js";
-import { answer } from "./answers.js";
-import { loadPixels } from "./photo.js";
-import { sides } from "./resize.js";
-import { judge } from "./verdicts.js";
+import { answers } from "./answers.js";
+import { failure } from "./formats.js";
 
-export async function loadPredictor() {
-  const integrity = await (await download("integrity.json")).json();
-  const bytes = async (name) => (await download(name, integrity[name])).arrayBuffer();
-  const json = async (name) => (await download(name, integrity[name])).json();
-  const session = async (name) => ort.InferenceSession.create(await bytes(name));
-
-  const [bundle, verdicts, wasmBinary] = await Promise.all([
-    json("bundle.json"),
-    json("verdicts.json"),
-    bytes("onnxruntime.wasm"),
-  ]);
-  // Threads would need headers that a plain static host does not send.
-  Object.assign(ort.env.wasm, { wasmBinary, numThreads: 1 });
-  const network = await session("model.onnx");
-  const head = bundle.fused && (await session("head.onnx"));
-
-  async function infer(pixels) {
-    const shape = [1, ...sides(bundle.preprocess.size), 3];
-    const { logits, embeddings } = await network.run({ pixels: new ort.Tensor(pixels, shape) });
-    if (!head) return [logits.data, embeddings.data];
-    const fused = await head.run({ features: embeddings });
-    return [fused.logits.data, fused.embeddings.data];
-  }
+// `read(name)` promises the bytes of one of the site's files. Resolves once the model has checked itself.
+export async function loadPredictor(read) {
+  if (!canRun()) throw failure("no-webassembly");
+  const engine = JSON.parse(new TextDecoder().decode(await read("engine.json")));
+  const buffers = await Promise.all([engine.runtime, engine.picture, ...engine.graphs].map((name) => read(name)));
+  const worker = new Worker(new URL("model-worker.js", import.meta.url), { type: "module" });
+  const ask = questionsTo(worker);
+  await ask({ start: { engine, buffers } }, buffers).catch((error) => {
+    worker.terminate();
+    throw error;
+  });
 
   async function predict(file) {
-    const [logits, embedding] = await infer(await loadPixels(file, bundle.preprocess, bundle.decoding));
-    const answers = answer(bundle, logits);
-    return { answers, verdict: judge(verdicts, embedding, answers.map((each) => each.confidence)) };
+    const { outputs, picture } = await ask({ file });
+    const quality = Object.keys(engine.limits).find((name) => outputs[name][0] < engine.limits[name]) ?? null;
+    return { answers: answers(engine.targets, outputs), verdict: outputs.verdict[0], quality, picture };
   }
 
-  return { targets: bundle.targets, predict };
+  return { targets: engine.targets, predict };
 }
 
-async function download(name, integrity) {
-  const response = await fetch(name, { integrity, cache: "no-cache" }).catch(() => null);
-  if (!response?.ok) throw new Error(`${name} is missing or damaged. Check the connection and reload.`);
-  return response;
+// A module whose one function has a local vector. The runtime needs SIMD.
+const WITH_SIMD = [0, 97, 115, 109, 1, 0, 0, 0, 1, 4, 1, 96, 0, 0, 3, 2, 1, 0, 10, 6, 1, 4, 1, 1, 123, 11];
+
+function canRun() {
+  const needed = ["WebAssembly", "Worker", "OffscreenCanvas", "DecompressionStream"];
+  return needed.every((name) => globalThis[name]) && WebAssembly.validate(new Uint8Array(WITH_SIMD));
+}
+
+// The worker gets one question at a time.
+function questionsTo(worker) {
+  const stopped = new Promise((resolve) => {
+    worker.onerror = ({ message }) => resolve({ error: { message: message ?? "model-worker.js did not load" } });
+  });
+  let last = Promise.resolve();
+  return async (question, transfer = []) => {
+    last = last.then(() => {
+      worker.postMessage(question, transfer);
+      return Promise.race([new Promise((resolve) => (worker.onmessage = ({ data }) => resolve(data))), stopped]);
+    });
+    const { result, error } = await last;
+    if (error) throw Object.assign(new Error(), error);
+    return result;
+  };
 }

@@ -1,0 +1,123 @@
+"""Choosing a bundle's precision: the smallest and fastest that predicts as its run does."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from phytolab.data.preprocess import Preprocess
+from phytolab.data.sampling import balanced_sample
+from phytolab.deploy import graphs
+from phytolab.deploy.bundle import Bundle, write_bundle
+from phytolab.deploy.card import Candidate
+from phytolab.deploy.comparison import compare
+from phytolab.deploy.predictor import BATCH, Prediction, Predictor, onnx_network
+from phytolab.deploy.provenance import require_same_model
+from phytolab.errors import UserError
+from phytolab.models.blend import Blend
+from phytolab.models.checkpoint import Model
+from phytolab.models.network import infer
+from phytolab.output.checksums import write_checksums
+from phytolab.output.terminal import track, warn
+from phytolab.parallel import in_threads
+from phytolab.runs import Run
+
+Precision = Literal["auto", "int8", "int8-weights", "float"]
+PRECISIONS: tuple[Precision, ...] = ("int8", "int8-weights", "float")  # the smallest and fastest first
+
+SAMPLED_PHOTOS = 128
+VALIDATION_PHOTOS = 1000
+BLEND_PHOTOS = 64  # its weights are in 8 bits already, so only a fault could make the bundle differ
+FLOAT_ROUNDING = 1e-3  # as a share of an output's length
+
+
+def precisions_to_try(wanted: Precision, model: Model, distilled: bool) -> list[Precision]:
+    never = "float" if distilled else "int8" if isinstance(model.network, Blend) else None
+    if wanted == never == "int8":
+        raise UserError(
+            "int8 ruins a model of `fit`, and no photo is left to show by how much. "
+            "Leave out --precision, or add --small."
+        )
+    return [each for each in PRECISIONS if each != never] if wanted == "auto" else [wanted]
+
+
+def training_sample(run: Run, root: Path) -> list[Path]:
+    training = (split := run.split)[split["role"] == "train"].drop_duplicates("path")
+    return [root / path for path in training["path"].iloc[balanced_sample(training["label"], SAMPLED_PHOTOS)]]
+
+
+def write_best(folder: Path, run: Run, model: Model, root: Path, order: Sequence[str]) -> list[Candidate]:
+    """Every bundle that was tried, ending with the one that is left in `folder`."""
+    require_same_model(run, original := Predictor.from_model(model), root)
+    rows = originals(run, run.validation).sample(frac=1, random_state=0)
+    rows = rows.head(BLEND_PHOTOS if isinstance(model.network, Blend) else VALIDATION_PHOTOS)
+    validation = _read([root / path for path in rows["path"]], original.preprocess)
+    expected = _predict(original, validation)
+
+    plain, tried = _float_bundle(model, validation[:BATCH]), []
+    for bundle in _candidates(plain, order, partial(_read, training_sample(run, root), original.preprocess)):
+        write_bundle(folder, bundle)
+        write_checksums(folder)
+        agreements = compare(expected, _predict(Predictor.load(folder), validation), rows, original.targets)
+        megabytes = sum(graph.stat().st_size for graph in folder.glob("*.onnx")) / 1e6
+        tried.append(Candidate(bundle.precision, megabytes, agreements, asked=len(order) == 1))
+        if not (flaw := tried[-1].flaw):
+            break
+        kept = bundle.precision == order[-1]
+        warn(f"{'Kept' if kept else 'Not kept'}: {bundle.precision}; {flaw}.")
+    return tried
+
+
+def _float_bundle(model: Model, pixels: NDArray[np.uint8]) -> Bundle:
+    """Its network must compute what the run's does. A fused head is the same graph in both."""
+    description = model.description
+    if not description.uses_network:
+        return Bundle(description, "float", None)
+    graph = graphs.float_graph(model.network, description.preprocess.size)
+    # Target by target, since a large amount would drown any fault in the others.
+    cuts = [span.stop for _, span in description.targets.spans][:-1]
+    both = onnx_network(graph)(pixels), infer(model.network, pixels)
+    for found, expected in zip(*([*np.hsplit(logits, cuts), rest] for logits, rest in both), strict=True):
+        if not np.linalg.norm(found - expected) <= FLOAT_ROUNDING * np.linalg.norm(expected):
+            raise UserError(
+                "The ONNX network disagrees with the run's, so no bundle was written. "
+                "Predict with the run itself, or train another model."
+            )
+    return Bundle(description, "float", graph)
+
+
+def _candidates(
+    plain: Bundle, order: Sequence[str], calibration: Callable[[], NDArray[np.uint8]]
+) -> Iterator[Bundle]:
+    if plain.network is None and "float" not in order:
+        raise UserError(
+            "This fused run uses no network, so there is nothing to quantise. Leave out --precision."
+        )
+    if plain.network and "int8" in order:
+        yield replace(plain, precision="int8", network=graphs.int8_graph(plain.network, calibration()))
+    if plain.network and "int8-weights" in order:
+        yield replace(plain, precision="int8-weights", network=graphs.int8_weights_graph(plain.network))
+    if "float" in order:
+        yield plain
+
+
+def originals(run: Run, table: pd.DataFrame | None) -> pd.DataFrame:
+    """Under protocol=paper, a photo also has a row for each of its altered copies."""
+    if table is None:
+        raise UserError(f"The run {run.folder} lacks its predictions. Copy the whole run folder.")
+    return table.drop_duplicates("path")
+
+
+def _read(photos: Sequence[Path], preprocess: Preprocess) -> NDArray[np.uint8]:
+    pixels = in_threads(preprocess.load, photos)
+    return np.stack(list(track(pixels, "Reading photos", len(photos))))
+
+
+def _predict(predictor: Predictor, pixels: NDArray[np.uint8]) -> list[Prediction]:
+    starts = track(range(0, len(pixels), BATCH), "Checking")
+    return [answer for start in starts for answer in predictor.predict_pixels(pixels[start : start + BATCH])]
