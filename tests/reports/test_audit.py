@@ -5,10 +5,12 @@ import re
 import shutil
 from datetime import datetime, timedelta
 
+import pandas as pd
 import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
-from phytolab.audits.findings import serious_findings
+from phytolab.audits.findings import list_findings, serious_findings
+from phytolab.audits.shortcuts import find_shortcuts
 from phytolab.data.photo_set import Source, survey_photos
 from phytolab.output import files
 from phytolab.runs import Run
@@ -82,16 +84,44 @@ def test_the_terminal_gives_the_findings(planted):
     assert "in the pixels of the photos, at the bottom right" in output
 
 
-def test_the_page_shows_the_findings_as_pictures_and_names_as_text(planted, open_page):
-    page = open_page(planted[1] / "audit.html")
+def test_every_finding_names_and_shows_its_files_and_says_what_to_do(
+    planted, open_page, assert_fit_for_a_paper
+):
+    root, out, output = planted
+    named = pd.read_csv(out / "findings.csv", converters={"path": files.from_cell})
+
+    page = open_page(out / "audit.html")
+
     assert page.inner_text("h1") == "field & <i>"
-    assert sorted(page.locator("#classes + div tbody th").all_inner_texts()) == [MARKUP, FORMULA]
-    assert sorted(page.locator("#labels + p + .families figcaption b").all_inner_texts()) == [MARKUP, FORMULA]
-    assert page.locator("#leaks + h3 + .families figcaption b").all_inner_texts() == ["test", "train"]
-    assert "<u>.jpg" in page.inner_text("#unreadable + table")
-    assert page.locator("h2").last.inner_text() == "What to do"
-    assert "split.refold=true" in page.locator("#advice + ul code").all_inner_texts()
-    assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+    assert sorted(page.locator(".classes tbody th").all_text_contents()) == [MARKUP, FORMULA]
+    findings = page.locator(".finding").all()
+    assert (
+        len(findings) == len(re.findall("^(Serious|Note): ", output, re.MULTILINE)) == named["finding"].max()
+    )
+    for number, finding in enumerate(findings, 1):
+        paths, text = named["path"][named["finding"] == number], finding.inner_text()
+        assert len(finding.locator(".advice").inner_text()) > len("What to do. ")
+        assert all((root / path).is_file() for path in paths)
+        assert any(path in text for path in paths)
+        assert finding.locator("img").count() or "cannot be read" in text
+    torn = page.locator(".labels-finding figcaption").all_inner_texts()
+    assert sorted(text.split("\n")[-1] for text in torn) == [
+        f"train/{MARKUP}/leaf2.jpg",
+        f"train/{FORMULA}/twin.jpg",
+    ]
+    assert page.locator(".leaks-finding").first.locator("figcaption b").all_inner_texts() == ["test", "train"]
+    assert "split.refold=true" in page.locator(".advice code").all_inner_texts()
+    days = page.locator(".shortcuts-finding").first.locator(".case > p").all_inner_texts()
+    assert sorted(days) == [
+        f"2024-05-01: 30 of 31 photos are {MARKUP}",
+        f"2024-06-01: 30 of 30 photos are {FORMULA}",
+    ]
+    assert_fit_for_a_paper(page)
+
+
+@pytest.mark.slow
+def test_the_page_prints_whole_and_each_table_compiles(planted, open_page, assert_prints_and_compiles):
+    assert_prints_and_compiles(open_page(planted[1] / "audit.html"))
 
 
 def test_training_hears_only_of_serious_findings_and_not_of_the_leaks_that_it_drops(planted):
@@ -119,8 +149,11 @@ def test_a_cue_that_gives_the_label_away_is_the_only_one_named(drawn, tmp_path, 
             tmp_path / "ab"[odd] / f"{number}.jpg",
             camera=f"phone {odd if cue == 'camera' else number % 3}",
         )
-    (finding,) = serious_findings(survey_photos(Source(tmp_path)))
-    assert finding.startswith(f"The {cue} alone predicts")
+    photos = survey_photos(Source(tmp_path))
+    (finding,) = (each for each in list_findings(photos, None, find_shortcuts(photos)) if each.serious)
+    assert finding.text.startswith(f"The {cue} alone predicts")
+    assert len(finding.cases) == 60
+    assert all(case.endswith(photos.table["label"][row]) for row, case in finding.cases.items())
 
 
 def test_a_day_for_each_burst_is_no_shortcut(drawn, tmp_path):
@@ -242,7 +275,7 @@ def test_combinations_of_targets_are_no_finding(phytolab, trial, tmp_path, open_
     assert "Note" not in output
     row = read_rows(tmp_path)["leaf_003.jpg"]
     assert (row["label"], row["true_severity"]) == ("<i>virus;powdery_mildew", "high")
-    shown = open_page(tmp_path / "audit.html").inner_text("#classes + .scroll")
+    shown = open_page(tmp_path / "audit.html").inner_text(".classes")
     assert all(name in shown for name in ("stress: <i>virus", "severity: low", "percent: 0", "tags: healthy"))
 
 

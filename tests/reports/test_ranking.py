@@ -53,12 +53,20 @@ def test_the_held_out_score_does_not_pick(forge):
     )
 
 
-@pytest.mark.parametrize("difference", [{"fingerprint": "other photos"}, {"split_seed": 1}, {"fold": 1}])
-def test_other_photos_or_splits_are_neither_ranked_together_nor_paired(forge, difference):
+@pytest.mark.parametrize(
+    ("difference", "endings"),
+    [
+        ({"fingerprint": "other photos"}, {"a=1", "a=2"}),
+        ({"photos": 600}, {"500 photos", "600 photos"}),
+        ({"split_seed": 1}, {"a=1", "a=2"}),
+        ({"fold": 1}, {"fold 0", "fold 1"}),
+    ],
+)
+def test_other_photos_or_splits_are_neither_ranked_together_nor_paired(forge, difference, endings):
     found = rankings([forge("a=1"), forge("a=2", **difference)])
 
     assert [(len(ranking.entries), ranking.comparisons) for ranking in found] == [(1, []), (1, [])]
-    assert found[0].title != found[1].title
+    assert {ranking.title.split(", ")[-1] for ranking in found} == endings
 
 
 def test_the_same_settings_on_other_photos_are_not_pooled(forge):

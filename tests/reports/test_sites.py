@@ -51,7 +51,15 @@ def test_the_report_names_each_farm_as_text(by_farm, open_page):
     page, worst = open_page(by_farm[0].report), by_farm[0].metrics["sites"]["worst"]
     first, *others, total = page.locator(".sites tbody th").all_inner_texts()
     assert (first, {worst, *others}, total) == (f"{worst} worst", set(NAMES), "all sites")
-    assert "missed 12 of 12" in page.inner_text(".sites .warning.note")
+    assert "missed 12 of 12" in page.inner_text(".by-site .warning.note")
+
+
+@pytest.mark.slow
+def test_the_page_prints_whole_and_each_table_compiles(
+    by_farm, open_page, assert_fit_for_a_paper, assert_prints_and_compiles
+):
+    assert_fit_for_a_paper(page := open_page(by_farm[0].report))
+    assert_prints_and_compiles(page)
 
 
 @pytest.mark.slow

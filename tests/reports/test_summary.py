@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -10,6 +9,7 @@ import pytest
 from filelock import FileLock
 
 from phytolab.deploy import costs
+from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import summarise
 from phytolab.runs import Run, find_runs
 
@@ -53,23 +53,88 @@ def test_the_table_pools_folds_ranks_on_validation_and_lists_failures(sweep):
     assert list(folder.glob("*/report.html")) == [Run(folder / done["folder"][0]).report]
 
 
-def test_the_page_shows_names_as_text(sweep, open_page):
+def class_names(page):
+    return page.eval_on_selector_all(".classes tbody th", "cells => cells.map(c => c.firstChild.data.trim())")
+
+
+def test_the_page_shows_names_as_text(sweep, open_page, assert_fit_for_a_paper):
     page = open_page(sweep[0] / "summary.html")
 
-    assert page.locator("#classes tbody th").all_inner_texts() == sorted(NAMES)
-    assert "picked among 4" in page.inner_text("#ranking .chosen")
+    assert class_names(page) == sorted(NAMES)
+    assert "picked among 4" in page.inner_text(".ranking .chosen")
     assert page.locator(".comparisons tbody tr").count() == 3
-    assert page.locator("#failures tbody tr").count() == 4
+    assert page.locator(".failures tbody tr").count() == 4
     assert "learning rate 0.001 or 0.02" in page.inner_text(".methods")
-    page.click("#ranking .chosen a")
-    assert page.locator("#classes tbody th").all_inner_texts() == sorted(NAMES)
+    assert page.inner_text(".runs .chosen th") == "mean, weighted by photos"
+    assert all(
+        rival in page.inner_text("#quote")
+        for rival in page.locator(".comparisons tbody th").all_inner_texts()
+    )
+    assert {link.get_attribute("href") for link in page.locator("#files a, a[href$='.pdf']").all()} == {
+        path.relative_to(sweep[0]).as_posix()
+        for pattern in ("summary*.csv", "summary.tex", "summary.bib", "*/*.pdf")
+        for path in sweep[0].glob(pattern)
+    }
+    assert_fit_for_a_paper(page)
 
 
-def test_the_winners_report_shows_names_as_text(sweep, open_page):
-    page = open_page(next(sweep[0].glob("*/report.html")))
+def test_every_run_opens_under_the_figure_to_quote_and_leads_back(sweep, open_page):
+    page = open_page(sweep[0] / "summary.html")
+    pooled = pd.read_csv(sweep[0] / "summary.csv").query("state == 'done'").set_index("configuration")
+    runs = pd.read_csv(sweep[0] / "summary-runs.csv").query("state == 'done'")
+    assert page.locator(".every-run tbody a").count() == len(runs) == 8
 
-    assert page.locator("#classes tbody th").all_inner_texts() == sorted(NAMES)
+    for number, run in enumerate(runs.to_dict("records")):
+        page.locator(".every-run tbody a").nth(number).click()
+        own, quoted = pooled.loc[run["configuration"]], page.inner_text("#quote")
+        measure = "balanced_accuracy" if "balanced" in page.inner_text("#quote .figure") else "accuracy"
+        assert f"accuracy: {100 * own[measure]:.1f}" in page.inner_text("#quote .figure")
+        assert f"fold {run['fold']:.0f}, seed 0" in quoted and f"ranks {own['rank']:.0f} of 4" in quoted
+        assert pooled.index[0] in quoted
+        assert f"{100 * run['accuracy']:.1f}" in page.inner_text("#scores")
+        page.click("#back")
+
+
+def test_the_winners_whole_report_has_the_pooled_figure_and_leads_back(
+    sweep, open_page, assert_fit_for_a_paper
+):
+    page = open_page(sweep[0] / "summary.html")
+    outcome = page.inner_text("#quote .figure")
+    page.click(".ranking .chosen a")
+    assert_fit_for_a_paper(page)
+
+    page.click("#whole a")
+
+    assert page.url.endswith("/report.html")
+    assert outcome.endswith(page.inner_text("#quote .figure"))
+    assert class_names(page) == sorted(NAMES)
     assert set(page.locator("#mistakes b").all_inner_texts()) <= set(NAMES)
+    page.click("#back")
+    assert page.inner_text("#quote .figure") == outcome
+
+
+def test_the_report_of_one_job_is_headed_by_all_its_folds(forge, open_page):
+    runs = [forge(fold=fold, accuracy=share, swept={"fold": fold}) for fold, share in enumerate((0.9, 0.7))]
+    forge("a=2", accuracy=0.5, swept={"fold": 0})
+
+    page = open_page(write_run_report(runs[0]))
+
+    assert "accuracy: 80.0" in page.inner_text("#quote .figure")
+    assert "90.0" in page.inner_text("#scores")
+
+
+def test_runs_in_folders_of_one_name_get_a_page_each(forge, tmp_path):
+    runs = [Run(shutil.copytree(forge(f"a={a}").folder, tmp_path / a / "run")) for a in "12"]
+
+    summarise(runs, tmp_path / "out")
+
+    assert len(list((tmp_path / "out" / "summary-pages").iterdir())) == 2
+
+
+@pytest.mark.slow
+def test_the_summary_prints_whole_and_each_table_compiles(sweep, open_page, assert_prints_and_compiles):
+    for path in sweep[0] / "summary.html", next(sweep[0].glob("summary-pages/*.html")):
+        assert_prints_and_compiles(open_page(path))
 
 
 def test_figures_come_as_svg_and_pdf_with_names_as_text(sweep):
@@ -84,14 +149,11 @@ def test_figures_come_as_svg_and_pdf_with_names_as_text(sweep):
     assert set(NAMES) <= set(ElementTree.parse(figures / "1-confusion.svg").getroot().itertext())
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
-def test_the_latex_compiles(sweep, tmp_path):
-    shutil.copy(sweep[0] / "summary.tex", tmp_path)
+def test_the_latex_compiles_and_has_every_work_that_it_cites(sweep, compile_latex):
+    source = (sweep[0] / "summary.tex").read_text(encoding="utf-8")
 
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "summary.tex"]
-    compiled = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
-
-    assert compiled.returncode == 0, compiled.stdout.decode(errors="replace")[-2000:]
+    assert "undefined" in compile_latex(source)  # as with any citation, until the second pass
+    assert "undefined" not in compile_latex(source)
 
 
 def test_the_pick_within_a_budget_is_retrained_in_full_by_the_printed_command(
@@ -202,5 +264,5 @@ def test_two_protocols_are_not_ranked_together_even_if_they_cut_alike(phytolab, 
 def test_the_verdicts_of_all_folds_are_pooled(phytolab, forge, open_page, tmp_path):
     forge(fold=0, accuracy=0.9), forge(fold=1, accuracy=0.7)
     phytolab("report", tmp_path / "forged")
-    cells = open_page(tmp_path / "forged" / "summary.html").locator("#verdicts tbody tr:first-child td")
+    cells = open_page(tmp_path / "forged" / "summary.html").locator(".verdicts tbody tr:first-child td")
     assert cells.all_inner_texts() == ["200", "100.0", "80.0"]

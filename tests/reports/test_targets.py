@@ -1,8 +1,6 @@
 """Grades, amounts and tags in the terminal, the pages, the summary's tables and the loggers."""
 
 import itertools
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -64,6 +62,10 @@ def forge_targets(trained, all_kinds, answered, tmp_path):
     return make
 
 
+def names(section):
+    return [text.removesuffix(" weakest") for text in section.locator(".classes tbody th").all_inner_texts()]
+
+
 def ranked(runs):
     return rank(dict.fromkeys(pool(runs)[0], Cost(1, 1, 1, 1)), Budget())
 
@@ -79,15 +81,15 @@ def test_the_report_has_a_section_for_each_target(forge_targets, open_page, blan
     low, high = scores["severity"]["intervals"]["kappa"]
     card = f"Quadratic kappa {scores['severity']['kappa']:.3f} {low:.3f} to {high:.3f}"
     assert severity.locator(".card").first.inner_text().split() == card.split()
-    assert stress.locator("tbody th").all_inner_texts() == ["Leaf miner", "phoma", "rust"]
-    assert tags.locator("tbody th").all_inner_texts() == ["scab", "Black <rot> & co", "mildew"]
+    assert names(stress) == ["Leaf miner", "phoma", "rust"]
+    assert names(tags) == ["scab", "Black <rot> & co", "mildew"]
     assert area.locator("img").first.get_attribute("alt") == "Against the truth"
     errors = (table["predicted_area"] - pd.to_numeric(table["true_area"])).abs()
     assert (
         page.locator(".mistakes").nth(2).locator("small").first.inner_text() == table["path"][errors.idxmax()]
     )
-    assert page.locator("#changes tbody td").count() == 8
-    assert "severity was learned as a choice of yes or no at each step" in page.inner_text("#methods")
+    assert page.locator(".changes tbody td").count() == 8
+    assert "severity was learned as a choice of yes or no at each step" in page.inner_text(".methods")
 
 
 def test_a_trained_run_has_a_map_beside_each_mistake(trial_run):
@@ -116,7 +118,7 @@ def test_one_label_is_shown_by_its_display_names(forge, capsys, blank_charts):
     show_scores(run)
 
     assert "Late blight" in capsys.readouterr().out
-    assert '<th class="name">Late blight</th>' in write_run_report(run).read_text(encoding="utf-8")
+    assert 'class="name">Late blight' in write_run_report(run).read_text(encoding="utf-8")
     assert result_tables(run)["held_out/confusion"][0] == ["label", "as Late blight", "as y"]
 
 
@@ -131,7 +133,9 @@ def test_the_terminal_gives_each_target_with_its_intervals(forge_targets, capsys
     assert "Leaf miner" in said
 
 
-def test_a_summary_pools_the_folds_and_ranks_by_the_mean_score(forge_targets, tmp_path, blank_charts):
+def test_a_summary_pools_the_folds_and_ranks_by_the_mean_score(
+    forge_targets, tmp_path, blank_charts, open_page, compile_latex
+):
     runs = [forge_targets(noise, fold) for noise in (2.0, 0.5) for fold in range(3)]
 
     summary = summarise(runs, out := tmp_path / "summary")
@@ -141,17 +145,15 @@ def test_a_summary_pools_the_folds_and_ranks_by_the_mean_score(forge_targets, tm
     assert best["score"] == pytest.approx(np.mean([run.metrics["score"] for run in runs[3:]]))
     assert best["score_low"] < best["score"] < best["score_high"]
     assert 0.85 < best["severity/kappa"] < 1
-    assert summary.rankings[0].evidence == "It is better than 1 rival."
+    assert summary.rankings[0].evidence == "It is better than noise=2.0."
     grades = pd.concat(run.predictions for run in runs[3:]).query("true_severity != ''")
     kappa = cohen_kappa_score(grades["true_severity"], grades["predicted_severity"], weights="quadratic")
     assert summary.scorecard.scores["targets"]["severity"]["kappa"] == pytest.approx(kappa)
     assert f"{kappa:.3f}" in (out / "summary.html").read_text(encoding="utf-8")
     assert f"Quadratic kappa & {kappa:.3f}" in (out / "summary.tex").read_text(encoding="utf-8")
     assert (out / "summary-figures" / "1-3-truth.pdf").is_file()
-    if shutil.which("pdflatex"):
-        subprocess.run(
-            ["pdflatex", "-halt-on-error", "summary.tex"], cwd=out, check=True, capture_output=True
-        )
+    open_page(out / "summary.html"), open_page(out / "summary-pages" / "job0.html")
+    compile_latex((out / "summary.tex").read_text(encoding="utf-8"))
 
 
 def test_on_one_split_seeds_and_photos_tell_a_real_gap_from_noise(forge_targets, all_kinds):

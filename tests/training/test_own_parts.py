@@ -11,7 +11,7 @@ from pytorch_lightning import Trainer
 from phytolab.config.identity import identity
 from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.models.checkpoint import load_model
-from phytolab.reports.methods import describe_run
+from phytolab.reports.methods.paragraph import describe_run
 from phytolab.training.recipe import REFUSED
 
 MINE = """
@@ -82,14 +82,14 @@ def head(run):
 
 
 def methods(run):
-    return describe_run(Result.read(run))
+    return describe_run(Result.read(run)).text
 
 
 def test_a_loss_for_each_photo_is_weighted_as_the_shipped_ones_are(train, assert_same_outcome):
     plain, focal = train(), train("loss=focal")
     assert_same_outcome(train("loss._target_=mine.each_photo"), plain)
     assert (focal.history["train_loss"] < 0.8 * plain.history["train_loss"]).all()
-    assert "the focal loss (gamma 2) with label smoothing 0.1 and class weights" in methods(focal)
+    assert "(gamma 2) with label smoothing 0.1 and class weights" in methods(focal)
 
     of_0_3_0 = {key: value for key, value in plain.config.items() if key not in ("loss", "callbacks")}
     assert identity(of_0_3_0) == identity(plain.config) != identity(focal.config)

@@ -18,6 +18,7 @@ MIN_SHARE = 0.3
 MIN_STANDARD_ERRORS = 5
 MIN_PIXELS = 20
 MARGIN = 4
+EXAMPLES = 4
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def find_stamp(photos: PhotoSet) -> Stamp | None:
         among = np.flatnonzero(sample.index.isin(classes.index[classes == label]) | (label is None))
         if (pattern := _common(lines[among])).any():
             likeness = (lines[among] * pattern).sum(axis=(1, 2))
-            examples = paths[among[np.argsort(-likeness, kind="stable")]].tolist()
+            examples = paths[among[np.argsort(-likeness, kind="stable")[:EXAMPLES]]].tolist()
             return Stamp(label, _box(pattern), pictures[among].mean(axis=0).astype(np.uint8), examples)
     return None
 

@@ -18,11 +18,10 @@ from phytolab.models.depths import at_depths
 from phytolab.models.dspp import Pyramid
 from phytolab.models.inheritance import inherit
 from phytolab.models.mobilenet import mobilenet
+from phytolab.models.names import MOBILENET_WEIGHTS
 from phytolab.models.network import Backbone, Ensemble, GlobalPool, Network
 from phytolab.models.own import build_own
 from phytolab.models.stages import intact_stages, is_plain_cut, own_head_channels
-
-MOBILENET_WEIGHTS = "mobilenetv2_100.ra_in1k"
 
 
 def build(architecture: Architecture, classes: int, size: Size) -> Network:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+MOBILENET_WEIGHTS = "mobilenetv2_100.ra_in1k"  # timm's, from which every table of stages starts
+
 
 def network_name(model: dict[str, Any]) -> str:
     """`model.name` alone names only the backbone."""

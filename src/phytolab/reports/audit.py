@@ -1,29 +1,29 @@
-"""`phytolab audit`: look a set of photos over, and write `audit.html` and `images.csv`."""
+"""`phytolab audit`: look a set of photos over, and write `audit.html`, `images.csv` and `findings.csv`."""
 
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from phytolab.audits.findings import list_findings
+from phytolab.audits.findings import Finding, list_findings
 from phytolab.audits.leaks import Leaks, find_leaks, under_two_labels
 from phytolab.audits.shortcuts import BORDER, find_shortcuts
 from phytolab.audits.stamps import find_stamp
 from phytolab.data.grouping.groups import BURST_SECONDS
 from phytolab.data.index.source import Source
 from phytolab.data.photo_set import PhotoSet, survey_photos
-from phytolab.data.splitting.sites import UNKNOWN
 from phytolab.data.target import Tags, Target
 from phytolab.errors import UserError
 from phytolab.output import files, terminal
+from phytolab.output.commands import command_line
 from phytolab.output.destinations import Destination, require_outside
 from phytolab.output.wording import counted
 from phytolab.reports.audit_exhibits import Exhibits
 from phytolab.reports.pages import PAGE_OPENING, write_page
 
 COLUMNS = ("path", "label", "group", "problem")
+FINDING_COLUMNS = ("finding", "topic", "serious", "case", "path", "label")
 _COUNTED_AS = {"label": ("class", "classes"), "grade": ("grade",), "tags": ("tag",)}
 
 
@@ -31,11 +31,13 @@ def audit(source: Source, out: Path) -> Path:
     """Audit any set that can be indexed, even one that training would refuse. Returns the page."""
     require_outside(out, [source.root])
     destination = Destination(
-        out, ("audit.html", "images.csv"), ".images.csv.sha256", {"audit.html": PAGE_OPENING}
+        out, ("audit.html", "images.csv", "findings.csv"), ".images.csv.sha256", {"audit.html": PAGE_OPENING}
     )
     destination.check()
-    if (written := (out / "images.csv").resolve()) in map(Path.resolve, source.labels):
-        raise UserError(f"The audit would replace its label table, {written}. Give --out another name.")
+    if own := {(out / name).resolve() for name in destination.patterns} & set(
+        map(Path.resolve, source.labels)
+    ):
+        raise UserError(f"The audit would replace its label table, {own.pop()}. Give --out another name.")
 
     photos = survey_photos(source)
     table = photos.table
@@ -45,14 +47,14 @@ def audit(source: Source, out: Path) -> Path:
 
     with destination.writing() as folder:
         files.write_csv(folder / "images.csv", *_images(photos, leaks))
+        files.write_csv(folder / "findings.csv", FINDING_COLUMNS, _named_files(photos, findings))
         write_page(
             folder / "audit.html",
             "audit.html",
             name=source.root.resolve().name,
             photos=photos,
             table=table,
-            torn=under_two_labels(photos),
-            leaks=leaks,
+            has_split=leaks.column != "group",
             shortcuts=shortcuts,
             stamp=stamp,
             findings=findings,
@@ -60,7 +62,6 @@ def audit(source: Source, out: Path) -> Path:
             show=Exhibits(photos),
             burst_seconds=BURST_SECONDS,
             border=BORDER,
-            unknown=UNKNOWN,
         )
 
     asked = "; ".join(map(_in_brief, photos.targets))
@@ -78,7 +79,7 @@ def audit(source: Source, out: Path) -> Path:
 
 def _holding_out(site: str, source: Source) -> str:
     keys = replace(source, columns=replace(source.columns, site=site)).keys
-    return shlex.join(["phytolab", "fit", "protocol=sites", *keys])
+    return command_line(["phytolab", "fit", "protocol=sites", *keys])
 
 
 def _in_brief(target: Target) -> str:
@@ -86,6 +87,16 @@ def _in_brief(target: Target) -> str:
         return f"the amount {target.name}"
     named = target.name not in ("", target.kind)
     return counted(len(target.classes), *words) + f" of {target.name}" * named
+
+
+def _named_files(photos: PhotoSet, findings: Sequence[Finding]) -> Iterator[tuple[object, ...]]:
+    """Findings are numbered as on the page."""
+    for number, finding in enumerate(findings, 1):
+        own = photos.table.loc[finding.cases.index]
+        rows = list(zip(finding.cases, own["path"], own["label"], strict=True))
+        if finding.topic == "unreadable":
+            rows = [(photos.skipped[entry.path], entry.path, entry.label) for entry in photos.unreadable]
+        yield from ((number, finding.topic, finding.serious, *row) for row in rows)
 
 
 def _images(photos: PhotoSet, leaks: Leaks) -> tuple[list[str], list[tuple[str, ...]]]:

@@ -1,5 +1,6 @@
 """The pictures and tables of the audit page. However large the set, it shows a bounded sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,24 +8,32 @@ import numpy as np
 import pandas as pd
 
 from phytolab.audits.classes import all_classes, classes_of
+from phytolab.audits.findings import families
 from phytolab.audits.shortcuts import BORDER, Shortcut, border_colours
 from phytolab.audits.stamps import Stamp
 from phytolab.data.decode import DRAFT_FLOOR, decode
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.preprocess import Preprocess
+from phytolab.data.splitting.sites import UNKNOWN
+from phytolab.data.target import Target
+from phytolab.output.wording import points
 from phytolab.parallel import in_threads
+from phytolab.reports import score_tables
 from phytolab.reports.charts import MOST_TICKS, chart, chart_uri, heat_map, shortened
 from phytolab.reports.pages import photo_uri
+from phytolab.reports.tables import Cell, Table
 
 SIDE = 200
-PER_FAMILY = 4
+PER_CASE = 4
+PARTS = ("train", "val", "test")
 CLASS_EXAMPLES = 240
 MOST_VALUES = 12
 SWATCHES = 40
 
 
 @dataclass(frozen=True)
-class Family:
+class Case:
+    name: str
     size: int
     shown: list[dict[Any, Any]]
     """Rows of the photo table, each with its `picture`."""
@@ -38,46 +47,62 @@ class Exhibits:
     def table(self) -> pd.DataFrame:
         return self.photos.table
 
-    def classes(self) -> list[dict[str, Any]]:
+    def classes(self) -> Table:
         """Each target's, the largest first, with their counts and a few photos of different groups."""
         examples = min(4, CLASS_EXAMPLES // max(all_classes(self.photos).nunique(), 1))
-        return [
-            row
-            for each in self.photos.targets
-            for row in self._classes(classes_of(self.photos, each), examples)
+        parts = [part for part in PARTS if part in set(self.table.get("split", ()))]
+        every = [each for target in self.photos.targets for each in self._classes(target)]
+        largest = max((len(members) for _, members in every), default=0)
+        rows = [
+            [
+                Cell(label, pictures=self._thumbnails(_spread(members.drop_duplicates("related"), examples))),
+                Cell(f"{len(members):,}", share=len(members) / largest),
+                f"{members['group'].nunique():,}",
+                *(f"{(members['split'] == part).sum():,}" for part in parts),
+            ]
+            for label, members in every
         ]
+        return Table(
+            "classes", "Photos and groups of each class", ["Class", "Photos", "Groups", *parts], rows
+        )
 
-    def _classes(self, labels: pd.Series, examples: int) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = [
-            {
-                "label": label,
-                "photos": len(members),
-                "groups": members["group"].nunique(),
-                "parts": members["split"].value_counts().to_dict() if "split" in members else {},
-                "pictures": [
-                    photo_uri(self.photos.survey.thumbnails[row])
-                    for row in _spread(members.drop_duplicates("related"), examples)["row"]
-                ],
-            }
-            for label, members in self.table.loc[labels.index].groupby(labels.to_numpy())
-        ]
-        return sorted(rows, key=lambda row: -row["photos"])
+    def _classes(self, target: Target) -> list[tuple[str, pd.DataFrame]]:
+        labels = classes_of(self.photos, target)
+        each = self.table.loc[labels.index].groupby(labels.to_numpy())
+        return sorted(((str(label), members) for label, members in each), key=lambda pair: -len(pair[1]))
 
-    def grouped(self, kind: str) -> pd.Series:
-        """True for the photos that are not alone in their family of this kind."""
-        return self.table.duplicated(kind, keep=False)
+    def unreadable(self) -> Table:
+        return score_tables.files("unreadable", "Cause", self.photos.skipped)
 
-    def families(self, kind: str, among: pd.Series, most: int, sides: str = "label") -> list[Family]:
-        """The largest families with a photo in `among`, each shown with every side that it has."""
-        members = self.table[self.table[kind].isin(self.table.loc[among, kind])]
-        families = []
-        for number in members[kind].value_counts(sort=False).nlargest(most).index:
-            family = members[members[kind] == number]
-            chosen = pd.concat([family.drop_duplicates(sides), _spread(family, PER_FAMILY)])
-            shown = chosen.drop_duplicates("path").head(PER_FAMILY).sort_index()
+    def families(self, kind: str) -> pd.Series:
+        """Those of this kind that have more than one photo, as a finding has its cases."""
+        return families(self.table, kind, self.table.duplicated(kind, keep=False))
+
+    def cases(self, cases: pd.Series, most: int, side: str) -> list[Case]:
+        """The first few, each shown with every side that it has."""
+        found = []
+        for name in cases.drop_duplicates()[:most]:
+            members = self.table.loc[cases.index[cases == name]]
+            chosen = pd.concat([members.drop_duplicates(side), _spread(members, PER_CASE)])
+            shown = chosen.drop_duplicates("path").head(PER_CASE).sort_index()
             pictures = list(in_threads(self._picture, shown["path"]))
-            families.append(Family(len(family), shown.assign(picture=pictures).to_dict("records")))
-        return families
+            found.append(Case(name, len(members), shown.assign(picture=pictures).to_dict("records")))
+        return found
+
+    def cues(self, shortcuts: Sequence[Shortcut]) -> Table:
+        def row(each: Shortcut) -> list[str | Cell]:
+            if not each.varies:
+                why = "not recorded" if each.values.iloc[0] == UNKNOWN else "the same in every photo"
+                return [Cell(each.cue.capitalize(), why), "", "", ""]
+            return [
+                Cell(each.cue.capitalize(), each.about and f"for {each.about}"),
+                f"{each.fitted:,}" if each.fitted else "",
+                Cell(points(each.accuracy), share=each.accuracy),
+                points(each.majority),
+            ]
+
+        columns = "Cue alone", "Labels it fits", "Right on unseen groups %", "Largest class %"
+        return Table("cues", "How well each cue tells the label", columns, list(map(row, shortcuts)))
 
     def shortcut(self, shortcut: Shortcut) -> str:
         """A chart of the cue in each of the largest classes."""
@@ -107,9 +132,12 @@ class Exhibits:
         zoom = 4
         box = tuple(slice(zoom * span.start, zoom * span.stop) for span in stamp.box)
         close_ups = {}
-        for path in stamp.examples[:3]:
+        for path in stamp.examples:
             close_ups[path] = photo_uri(Preprocess(zoom * DRAFT_FLOOR).load(self.photos.root / path)[box])
         return {"average": photo_uri(stamp.average), "close_ups": close_ups}
+
+    def _thumbnails(self, photos: pd.DataFrame) -> list[str]:
+        return [photo_uri(self.photos.survey.thumbnails[row]) for row in photos["row"]]
 
     def _picture(self, path: str) -> str:
         image = decode(self.photos.root / path, SIDE).image

@@ -99,6 +99,13 @@ def chart_bytes(axes: Axes, file_format: str) -> bytes:
     return buffer.getvalue()
 
 
+def mark_optimistic(axes: Axes, optimistic: bool) -> Axes:
+    """On the chart itself, since a saved one leaves the page's warnings behind."""
+    if optimistic:
+        axes.set_title("optimistic", loc="left", size=9, style="italic")
+    return axes
+
+
 def chart_uri(axes: Axes) -> str:
     """An `<img>` source for the chart."""
     return data_uri(chart_bytes(axes, "svg"), "image/svg+xml")

@@ -2,16 +2,12 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import Any
 
 import jinja2
 
-from phytolab.output import files
-from phytolab.output.wording import FILTERS
 from phytolab.reports.tables import Cell, Table
 
 BEGIN = "\\begin{document}"
@@ -45,19 +41,14 @@ class Latex(str):
 @dataclass(frozen=True)
 class Section:
     title: str = ""
-    paragraph: str = ""
+    paragraphs: Sequence[str] = ()
     tables: Sequence[Table] = ()
 
 
-def document(sections: Sequence[Section]) -> str:
+def document(sections: Sequence[Section], bibliography: Mapping[str, str] | None = None) -> str:
     """It compiles by itself. In the template, ((* *)) holds a statement and ((( ))) a value, escaped."""
-    text = _templates().get_template("document.tex").render(sections=sections)
+    text = _templates().get_template("document.tex").render(sections=sections, bibliography=bibliography)
     return text.replace(BEGIN, _stand_ins(text) + BEGIN)
-
-
-def write_latex(path: Path, template: str, **context: Any) -> None:
-    text = _templates().get_template(template).render(context)
-    files.write_text(path, text.replace(BEGIN, _stand_ins(text) + BEGIN))
 
 
 def escape(value: object) -> str:
@@ -123,7 +114,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=escape,
     )
-    environment.filters.update(FILTERS, grid=_Grid.of)
+    environment.filters.update(grid=_Grid.of, verbatim=Latex)
     return environment
 
 

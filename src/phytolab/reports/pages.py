@@ -2,10 +2,13 @@
 
 import base64
 import io
+import os
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 import numpy as np
@@ -22,8 +25,20 @@ PAGE_OPENING = "<!doctype html>.* · phytolab</title>"  # tells one of these pag
 
 def write_page(path: Path, template: str, **context: Any) -> Path:
     """Render one of `templates/` to `path`. Every value is escaped."""
-    files.write_text(path, _templates().get_template(template).render(context))
+    files.write_text(path, render_page(template, **context))
     return path
+
+
+def render_page(template: str, **context: Any) -> str:
+    return _templates().get_template(template).render(context)
+
+
+def href(file: Path, folder: Path) -> str:
+    """A link from a page in `folder`, which holds when both are moved together."""
+    file, folder = file.resolve(), folder.resolve()
+    if file.anchor != folder.anchor:  # no path leads from one drive of Windows to another
+        return file.as_uri()
+    return quote(os.fsencode(Path(os.path.relpath(file, folder)).as_posix()))
 
 
 def photo_uri(pixels: np.ndarray) -> str:
@@ -38,12 +53,13 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 
 def _csv_uri(table: Table) -> str:
-    """With a byte order mark, without which Excel misreads every accent."""
-    return data_uri(table.csv.encode("utf-8-sig"), "text/csv")
+    """Without a byte order mark, Excel garbles accents."""
+    text = table.csv
+    return data_uri(text.encode("utf-8" if text.isascii() else "utf-8-sig"), "text/csv")
 
 
-def _latex_uri(table: Table) -> str:
-    return data_uri(latex.document([latex.Section(tables=[table])]).encode(), "application/x-tex")
+def _text_uri(text: str) -> str:
+    return data_uri(text.encode(errors="replace"), "application/octet-stream")
 
 
 def _file_name(title: str) -> str:
@@ -59,6 +75,8 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(FILTERS, csv_uri=_csv_uri, latex_uri=_latex_uri, file_name=_file_name)
-    environment.globals.update(Table=Table, Cell=Cell)
+    environment.filters.update(FILTERS, csv_uri=_csv_uri, text_uri=_text_uri, file_name=_file_name)
+    environment.globals.update(
+        Table=Table, Cell=Cell, replaced=replace, document=latex.document, Section=latex.Section
+    )
     return environment

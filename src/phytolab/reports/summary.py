@@ -6,38 +6,37 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from urllib.parse import quote
 
 from phytolab.deploy.costs import any_at_work, cost_of
-from phytolab.evaluation.figures import leading_figures, run_figures
 from phytolab.evaluation.headline import Measure
 from phytolab.evaluation.kinds.base import TargetPredictions
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.site_tables import BySite, show_sites
-from phytolab.evaluation.sweeps.comparisons import describe_test
 from phytolab.evaluation.sweeps.configurations import LeftOut, pool
+from phytolab.evaluation.sweeps.pairs import pairs_among
 from phytolab.evaluation.sweeps.ranking import Budget, Ranking, Standing, rank
 from phytolab.evaluation.sweeps.sites import pooled_sites
-from phytolab.output import files, terminal
+from phytolab.output import terminal
 from phytolab.output.destinations import Destination, Occupied, require_outside
 from phytolab.output.wording import counted, number, points
-from phytolab.reports.charts import Chart, chart_bytes
-from phytolab.reports.latex import write_latex
-from phytolab.reports.methods import describe_protocol, describe_ranking
-from phytolab.reports.pages import PAGE_OPENING, data_uri, write_page
+from phytolab.reports.pages import PAGE_OPENING
+from phytolab.reports.pairs import BeforeAndAfter
 from phytolab.reports.run_report import write_run_report
-from phytolab.reports.summary_charts import CHART_NAMES, ranking_charts, winner_charts
+from phytolab.reports.summary_charts import CHART_NAMES
+from phytolab.reports.summary_pages import FIGURES as FIGURES
+from phytolab.reports.summary_pages import PAGES, Block, write_pages
 from phytolab.reports.summary_tables import write_tables
 from phytolab.runs import Run
 
-FIGURES = "summary-figures"
 # Each file of a summary, and how it begins.
 OPENINGS = {
     "summary.html": PAGE_OPENING,
     "summary.tex": "% Written by phytolab",
+    "summary.bib": "% Written by phytolab",
     "summary.csv": "(rank,)?configuration,state,",
     "summary-runs.csv": "configuration,state,",
     "summary-comparisons.csv": "ranking,optimistic,",
+    f"{PAGES}/*.html": PAGE_OPENING,
     **{f"{FIGURES}/*[0-9]-{name}.{kind}": "" for name in CHART_NAMES for kind in ("svg", "pdf")},
 }
 MOST_PRINTED = 15
@@ -60,6 +59,18 @@ class Summary:
         every = [entry.configuration for ranking in self.rankings for entry in ranking.entries]
         return [pooled_sites(each.pick.configuration, every) if each.pick else None for each in self.rankings]
 
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Only the first ranking's pick is shown by class."""
+        scorecards = [self.scorecard] + [None] * len(self.rankings)
+        return list(map(Block, self.rankings, self.sites, scorecards))
+
+    @cached_property
+    def pairs(self) -> list[BeforeAndAfter]:
+        """Each ranking's pick, against that of the ranking whose split it follows."""
+        picks = [ranking.pick.configuration for ranking in self.rankings if ranking.pick]
+        return list(map(BeforeAndAfter, pairs_among(picks)))
+
     @property
     def winner(self) -> Run | None:
         """The pick's first fold and seed: its best would flatter it."""
@@ -79,7 +90,7 @@ class Summary:
 def summarise(
     runs: Sequence[Run], out: Path, budget: Budget | None = None, photos: Path | None = None
 ) -> Summary:
-    """Write the summary's tables, page and figures into `out`, and the winner's report if it has none."""
+    """Write the summary's tables, pages and figures into `out`, and the winner's report if it has none."""
     _destination(out).check()
     configurations, left_out = pool(runs)
     require_outside(out, [photos or each.first.run.root for each in configurations])
@@ -88,12 +99,12 @@ def summarise(
     summary = Summary(out, rank(costs, budget or Budget()), left_out)
 
     if (winner := summary.winner) and not winner.report.exists() and os.access(winner.folder, os.W_OK):
-        write_run_report(winner, machine_is_busy=busy, photos=photos)
-    methods = [describe_ranking(ranking) for ranking in summary.rankings]
+        # Nothing in a run's folder leads to a summary elsewhere, which may not last.
+        back = out / "summary.html" if winner.folder.resolve().parent == out.resolve() else None
+        write_run_report(winner, machine_is_busy=busy, photos=photos, summary=back)
     with _destination(out).writing() as folder:
         write_tables(folder, summary.rankings, left_out)
-        write_latex(folder / "summary.tex", "summary.tex", summary=summary, methods=methods)
-        _write_page(folder, summary, methods)
+        write_pages(folder, out, summary.blocks, summary.pairs, left_out)
     return summary
 
 
@@ -115,7 +126,8 @@ def _destination(out: Path) -> Destination:
 
 
 def show_ranking(summary: Summary) -> None:
-    for ranking, sites in zip(summary.rankings, summary.sites, strict=True):
+    for block in summary.blocks:
+        ranking = block.ranking
         shown = [entry for entry in ranking.entries if entry.rank <= MOST_PRINTED or entry is ranking.pick]
         columns = "configuration", "runs", "validation %", "held out %", "MB", "ms"
         title = ranking.title if ranking.measure == "accuracy" else f"{ranking.title}: {ranking.measure_name}"
@@ -123,14 +135,18 @@ def show_ranking(summary: Summary) -> None:
         if unshown := len(ranking.entries) - len(shown):
             terminal.say(f"{unshown} more are in the summary.")
         terminal.say(f"{ranking.outcome} {ranking.evidence}".strip())
-        if sites:
-            show_sites(sites)
+        if block.review:
+            terminal.warn(block.review)
+        if block.sites:
+            show_sites(block.sites)
         if ranking.retrain_command:
             terminal.say(f"Retrain it in full:\n  {ranking.retrain_command}")
     if len(summary.rankings) > 1:
         terminal.say(
             "\nThe tables differ in photos, splits or targets, so they are not ranked against each other."
         )
+    for pair in summary.pairs:
+        pair.show()
     if left_out := [job for job in summary.left_out if job.state != "pruned"]:
         terminal.warn(f"\n{counted(len(left_out), 'job')} left out:")
     for job in left_out:
@@ -144,39 +160,3 @@ def _printed_row(entry: Standing, measure: Measure) -> tuple[object, ...]:
     scores = points(each.mean("validation", measure)), points(each.mean(measure)) + spread
     costs = number(entry.cost.megabytes, 2), number(entry.cost.latency_ms)
     return f"{entry.rank}. {each.name}", len(each.results), *scores, *costs
-
-
-def _write_page(folder: Path, summary: Summary, methods: Sequence[str]) -> None:
-    def link(run: Run) -> str:
-        return quote(Path(os.path.relpath(run.report, summary.out)).as_posix()) if run.report.exists() else ""
-
-    charts = [
-        [_save(folder, chart, summary, place) for chart in ranking_charts(ranking)]
-        for place, ranking in enumerate(summary.rankings)
-    ]
-    of_winner = winner_charts(summary.scorecard) if summary.scorecard else ()
-    write_page(
-        folder / "summary.html",
-        "summary.html",
-        summary=summary,
-        name=summary.out.resolve().name,
-        charts=charts,
-        winner_charts=[[_save(folder, chart, summary, 0) for chart in own] for own in of_winner],
-        methods=methods,
-        run_figures=run_figures,
-        leading_figures=leading_figures,
-        link=link,
-        describe_protocol=describe_protocol,
-        describe_test=describe_test,
-    )
-
-
-def _save(folder: Path, chart: Chart, summary: Summary, place: int) -> tuple[str, str, str]:
-    """Write a chart of the ranking at `place` as SVG and PDF, and give what the page needs to show it."""
-    if summary.rankings[place].optimistic:
-        chart.axes.set_title("optimistic", loc="left", size=9, style="italic")
-    contents = {kind: chart_bytes(chart.axes, kind) for kind in ("svg", "pdf")}
-    for kind, content in contents.items():
-        with files.whole(folder / FIGURES / f"{place + 1}-{chart.name}.{kind}") as scratch:
-            scratch.write_bytes(content)
-    return data_uri(contents["svg"], "image/svg+xml"), chart.title, chart.caption

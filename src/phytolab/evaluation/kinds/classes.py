@@ -35,6 +35,13 @@ class ClassPredictions(TargetPredictions):
     def groups_by_class(self) -> list[int]:
         return [len(np.unique(self.groups[own])) for own in self.truth.T]
 
+    @property
+    def weakest(self) -> list[str]:
+        """The classes that share the lowest F1, of those that have photos. None if no class does better."""
+        scores = {name: row["f1"] or 0 for name, row in self.scores["per_class"].items() if row["support"]}
+        lowest = [name for name, f1 in scores.items() if f1 == min(scores.values())]
+        return lowest if len(lowest) < len(scores) else []
+
     def most_confused(self, most: int = 5) -> list[tuple[str, str, int]]:
         """Truth, answer and count of the commonest mistakes. A name is empty where it stands for no tag."""
         names = [*self.class_names, ""][: len(self.confusion)]

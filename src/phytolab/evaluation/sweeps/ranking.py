@@ -1,8 +1,7 @@
 """Configurations that share their splits, ranked and picked on validation scores alone."""
 
 import math
-import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,9 +19,11 @@ from phytolab.evaluation.headline import (
 )
 from phytolab.evaluation.sweeps.comparisons import SENTENCES, Comparison, compare
 from phytolab.evaluation.sweeps.configurations import Configuration, Result
+from phytolab.output.commands import command_line
 from phytolab.output.wording import counted
 
 COSTS = {"latency_ms": "latency", "megabytes": "size"}
+MOST_RIVALS_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Ranking:
     entries: tuple[Standing, ...]
     budget: Budget
     measure: Measure  # what the entries are ranked, shown and compared by
-    variant: int = 0  # tells apart rankings that would have the same title
+    variant: str = ""  # what tells it from the rankings that would have the same title
 
     @property
     def first(self) -> Result:
@@ -110,7 +111,7 @@ class Ranking:
         elif protocol != "given" or folds != ["0"]:
             parts.append(f"fold{'s' if len(folds) > 1 else ''} {', '.join(folds)}")
         if self.variant:
-            parts.append(f"variant {self.variant}")
+            parts.append(self.variant)
         return ", ".join(parts) + (" (optimistic)" if self.optimistic else "")
 
     @property
@@ -127,35 +128,34 @@ class Ranking:
         if self.pick is None:
             return f"No configuration is known to fit within {self.budget}."
         chosen, within = self.pick.configuration, f" within {self.budget}" if str(self.budget) else ""
-        text = ""
-        if len(self.entries) > 1:
-            among = f"among {len(self.candidates)}{within}"
-            text = f"{chosen.name} was picked {among}, on validation {self.measure_name}. "
+        among = f"among {len(self.candidates)}{within}"
+        picked = f"{chosen.name} was picked {among}, on validation {self.measure_name}. "
+        return picked * (len(self.entries) > 1) + self.figure_of(chosen)
+
+    def figure_of(self, configuration: Configuration) -> str:
+        """The one to quote for it, in a sentence or two."""
         if not self.first.holds_out:
-            return text + "Nothing was held out, so there is no held-out score."
-        scores = chosen.overall()
+            return "Nothing was held out, so there is no held-out score."
+        scores, targets = configuration.overall(), self.first.targets
         measure = leading_measure(scores) if self.measure == "accuracy" else self.measure
-        targets = self.first.targets
-        text += f"Held-out {measure_name(measure, targets)}: {measure_text(scores[measure], targets)}"
-        if interval := chosen.intervals[measure]:
+        text = f"Held-out {measure_name(measure, targets)}: {measure_text(scores[measure], targets)}"
+        if interval := configuration.intervals[measure]:
             low, high = (measure_text(end, targets).removesuffix("\N{NO-BREAK SPACE}%") for end in interval)
             text += f" (95 % interval {low} to {high})"
         text += ", which is optimistic." if self.optimistic else "."
         if len(targets.each) > 1:
-            each = (
-                f"{one.name} {one.text(chosen.mean(*keys))}" for keys, one in leading_figures(targets).items()
-            )
+            figures = leading_figures(targets).items()
+            each = (f"{one.name} {one.text(configuration.mean(*keys))}" for keys, one in figures)
             return f"{text} For {'; '.join(each)}."
         return f"{text} {against_baseline(scores)}" if measure == "balanced_accuracy" else text
 
     @property
     def evidence(self) -> str:
-        """What the comparisons come to."""
-        counts = Counter(comparison.verdict for comparison in self.comparisons)
+        """What the comparisons come to, with the nearest rivals by name."""
         return " ".join(
-            sentence.format(counted(counts[verdict], "rival"))
+            sentence.format(some(rivals, MOST_RIVALS_NAMED))
             for verdict, sentence in SENTENCES.items()
-            if counts[verdict]
+            if (rivals := [each.rival.name for each in self.comparisons if each.verdict == verdict])
         )
 
     @property
@@ -169,7 +169,7 @@ class Ranking:
             return ""
         result = self.pick.configuration.first
         epochs = max(result.config["trainer"]["max_epochs"], result.config["full_epochs"])
-        return shlex.join(
+        return command_line(
             ["phytolab", "train", "--again", str(result.run.folder.resolve()), f"trainer.max_epochs={epochs}"]
         )
 
@@ -193,11 +193,30 @@ def rank(costs: Mapping[Configuration, Cost], budget: Budget) -> list[Ranking]:
         comparable[configuration.splits, first.metrics["protocol"], _asked(first)].append(configuration)
     rankings = [_ranking(each, costs, budget) for each in comparable.values()]
     rankings.sort(key=_prominence)
-    titles = [ranking.title for ranking in rankings]
-    return [
-        replace(ranking, variant=titles[: place + 1].count(title)) if titles.count(title) > 1 else ranking
-        for place, (ranking, title) in enumerate(zip(rankings, titles, strict=True))
-    ]
+    namesakes = {
+        title: [each for each in rankings if each.title == title] for title in {r.title for r in rankings}
+    }
+    return [replace(each, variant=_variant(each, namesakes[each.title])) for each in rankings]
+
+
+def _variant(ranking: Ranking, namesakes: Sequence[Ranking]) -> str:
+    """The first trait in which they all differ. Their folders always do."""
+    if len(namesakes) == 1:
+        return ""
+    traits = zip(_traits(ranking), *map(_traits, namesakes), strict=True)
+    return next(own for own, *every in traits if len(set(every)) == len(every))
+
+
+def _traits(ranking: Ranking) -> tuple[str, ...]:
+    first, names = ranking.first, [entry.configuration.name for entry in ranking.entries]
+    return (
+        some([each.name or counted(len(each.classes), "class", "classes") for each in first.targets]),
+        counted(first.photos.total(), "photo"),
+        *(f"split.{key}={first.config['split'][key]}" for key in ("folds", "seed", "validation")),
+        some(names, 1),
+        first.run.folder.name,
+        str(first.run.folder),
+    )
 
 
 def _asked(result: Result) -> tuple[object, ...]:

@@ -1,0 +1,1 @@
+"""The methods paragraph, written from what the runs recorded, and the works that it cites."""
