@@ -1,99 +1,74 @@
-// What the visitor sees and does.
+// The frame of the page, and which screen is in it. The address says which, so that the Back button works.
 
-import { clauses, readable, shown } from "./answers.js";
-import { loadPredictor } from "./predictor.js";
+import { checkScreen } from "./check-screen.js";
+import { cameraBar, drawCameraBar } from "./checking.js";
+import { correctScreen } from "./correct-screen.js";
+import { $, fill, h, icon } from "./dom.js";
+import { batchScreen, historyScreen, plotScreen } from "./history-screens.js";
+import { homeScreen } from "./home-screen.js";
+import { loadModel } from "./model.js";
+import { noticeBoard, redrawNotices } from "./notices.js";
+import { settingsScreen } from "./settings-screen.js";
+import { say } from "./words.js";
 
-const SHOWN_CLASSES = 3;
-const ADVICE = {
-  confident: "Check a few plants before you act.",
-  unsure: "This is only a best guess. Try a closer photo in even light.",
-  unfamiliar: "The photo is unlike those the model learned from. Fill the frame with one leaf or fruit and try again.",
-};
+const SCREENS = new Map([
+  ["", { tab: "", build: homeScreen }],
+  ["check", { tab: "", build: checkScreen }],
+  ["correct", { tab: "", build: correctScreen }],
+  ["batch", { tab: "", build: batchScreen }],
+  ["history", { tab: "history", build: historyScreen }],
+  ["plot", { tab: "history", build: plotScreen }],
+  ["settings", { tab: "settings", build: settingsScreen }],
+]);
+const TABS = [
+  { tab: "", sign: "leaf", word: "tab_check" },
+  { tab: "history", sign: "history", word: "tab_history" },
+  { tab: "settings", sign: "settings", word: "tab_settings" },
+];
 
-const $ = (id) => document.getElementById(id);
-const element = (tag, textContent, className = "") =>
-  Object.assign(document.createElement(tag), { textContent, className });
-// Rounded down, and never to a certainty that no model has.
-const percent = (probability) => `${Math.min(Math.floor(100 * probability), 99)} %`;
+const tabs = h("nav");
+const screen = h("div.stack", { id: "screen" });
+let drawings = 0;
 
-function show(state, message = "") {
-  document.body.dataset.state = state;
-  $("message").textContent = message;
-  for (const input of document.querySelectorAll("input")) input.disabled = ["working", "broken"].includes(state);
+export async function openPage(files) {
+  addEventListener("redraw", draw);
+  addEventListener("hashchange", arrive);
+  addEventListener("spoken", translate);
+  drawCameraBar();
+  await draw();
+  fill(document.body, tabs, h("main", noticeBoard, screen), cameraBar);
+  loadModel(files).then(drawCameraBar);
 }
 
-function showResult(file, { answers, verdict }) {
-  URL.revokeObjectURL($("photo").src);
-  $("photo").src = URL.createObjectURL(file);
-  $("result").dataset.verdict = $("verdict").textContent = verdict;
-  const lines = verdict === "unfamiliar" ? ["I don’t know"] : clauses(answers);
-  $("answer").replaceChildren(...lines.map((line) => element("span", line)));
-  $("confidence").textContent = answers[0].target.name ? "" : percent(answers[0].confidence);
-  $("advice").textContent = ADVICE[verdict];
-  $("ranking").replaceChildren(...answers.flatMap(details));
-  show("result");
+async function draw() {
+  const drawing = ++drawings;
+  const [name, subject = ""] = location.hash.slice(1).split("/");
+  const { tab, build } = SCREENS.get(name) ?? SCREENS.get("");
+  const content = await Promise.resolve(subject).then(decodeURIComponent).then(build).catch(unreadable);
+  if (drawing !== drawings || !content) return;
+  const link = (each) => h("a", { href: `#${each.tab}`, "aria-current": each.tab === tab && "page" }, icon(each.sign), say(each.word));
+  fill(tabs, TABS.map(link));
+  fill(screen, content);
+  document.body.dataset.screen = name;
+}
+
+function unreadable(error) {
+  console.error(error);
+  return [h("h1", say("tab_history")), h("p.card.trouble", say("no_history"))];
+}
+
+// With the focus on the heading, a screen reader says the answer.
+async function arrive() {
+  $("dialog")?.close();
+  await draw();
   scrollTo(0, 0);
+  const heading = $("h1");
+  if (heading) Object.assign(heading, { tabIndex: -1 }).focus({ preventScroll: true });
 }
 
-// The likeliest classes, and whichever were answered. Grades stay in their order.
-function details({ target, value, probabilities }) {
-  if (!probabilities.length) return [];
-  const all = target.classes.map((name, i) => ({ name, probability: probabilities[i] }));
-  const ranked = [...all].sort((a, b) => b.probability - a.probability);
-  const rows = (target.kind === "grade" ? all : ranked)
-    .filter((each) => ranked.indexOf(each) < SHOWN_CLASSES || [value].flat().includes(each.name))
-    .map(({ name, probability }) => rankingRow(shown(target, name), probability));
-  return [...heading(target), ...rows];
-}
-
-const heading = ({ name }) => (name ? [element("li", readable(name), "heading")] : []);
-
-function offered(target) {
-  const names = target.classes.map((name) => shown(target, name));
-  return [...heading(target), ...(names.length ? names : ["a number, and its likely range"]).map((name) => element("li", name))];
-}
-
-function rankingRow(name, probability) {
-  const row = $("row").content.cloneNode(true);
-  row.querySelector("span").textContent = name;
-  row.querySelector("meter").value = probability;
-  row.querySelector("data").textContent = percent(probability);
-  return row;
-}
-
-async function examine(predictor, input) {
-  const [file] = input.files;
-  if (!file) return;
-  show("working", "Looking at the photo…");
-  try {
-    showResult(file, await predictor.predict(file));
-  } catch (error) {
-    show("error", error.message);
-  }
-  input.value = ""; // so that the same file can be chosen again
-}
-
-async function saveForOffline() {
-  const workers = navigator.serviceWorker;
-  if (!workers) return "Offline use needs an https address.";
-  if (workers.controller) {
-    workers.oncontrollerchange = () => ($("offline").textContent = "There is a newer model. Reload to use it.");
-  }
-  const registration = await workers.register("service-worker.js");
-  const worker = registration.active ?? registration.waiting ?? registration.installing;
-  while (!["activated", "redundant"].includes(worker.state)) {
-    await new Promise((resolve) => (worker.onstatechange = resolve));
-  }
-  if (worker.state === "redundant") throw new Error("the files were not stored");
-  return "Works offline.";
-}
-
-try {
-  const predictor = await loadPredictor();
-  $("classes").replaceChildren(...predictor.targets.flatMap(offered));
-  for (const input of document.querySelectorAll("input")) input.onchange = () => examine(predictor, input);
-  show("ready");
-  $("offline").textContent = await saveForOffline().catch(() => "Could not be saved for offline use.");
-} catch (error) {
-  show("broken", `The model did not load. ${error.message}`);
+async function translate() {
+  drawCameraBar();
+  redrawNotices();
+  await draw();
+  $("#language")?.focus();
 }
