@@ -2,8 +2,9 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from phytolab.models.dspp import Deform, Pyramid
+from phytolab.models.dspp import Deform, GridPool, Pyramid
 
 LEVELS = (1, 2, 3, 6)
 
@@ -47,6 +48,35 @@ def test_at_zero_offsets_it_is_the_plain_pyramid(size, deformable):
         weights = level.conv.weight[..., 0, 0], level.norm.weight.normal_(), level.norm.bias.normal_()
         expected.append(reference_level(expected[0], cells, *(weight.numpy() for weight in weights)))
     np.testing.assert_allclose(pyramid(features)[0], np.concatenate(expected), atol=1e-4)
+
+
+class AsOnAMac(TorchDispatchMode):
+    """MPS refuses to pool adaptively unless, along each side, one length divides the other."""
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        if operation is torch.ops.aten._adaptive_avg_pool2d.default:
+            sides = zip(arguments[0].shape[-2:], arguments[1], strict=True)
+            if any(max(pair) % min(pair) for pair in sides):
+                raise RuntimeError("input sizes must be divisible by output sizes")
+        return operation(*arguments, **options or {})
+
+
+def test_it_learns_where_adaptive_pooling_is_refused():
+    features = torch.randn(2, 16, 7, 7, requires_grad=True)
+    with AsOnAMac():
+        with pytest.raises(RuntimeError, match="divisible"):
+            torch.nn.AdaptiveAvgPool2d(3)(features)
+        Pyramid(16, LEVELS, deformable=True)(features).sum().backward()
+    assert features.grad.isfinite().all()
+
+
+@pytest.mark.parametrize("cells", LEVELS)
+@pytest.mark.parametrize("size", [(7, 7), (4, 13)])
+def test_the_pooling_and_its_gradient_are_torch_s_adaptive_ones(size, cells):
+    features, weights = torch.randn(2, 3, *size, requires_grad=True), torch.randn(2, 3, cells, cells)
+    ours, theirs = GridPool(cells)(features), torch.nn.AdaptiveAvgPool2d(cells)(features)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(each, features, weights) for each in (ours, theirs)))
 
 
 def test_it_doubles_the_channels_of_efficientnet_b0():

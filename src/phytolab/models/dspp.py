@@ -29,7 +29,7 @@ class Level(nn.Module):
     def __init__(self, channels: int, reduced: int, cells: int, deformable: bool) -> None:
         super().__init__()
         self.deform = Deform(channels) if deformable else nn.Identity()
-        self.pool = nn.AdaptiveAvgPool2d(cells)
+        self.pool = GridPool(cells)
         self.conv = nn.Conv2d(channels, reduced, 1, bias=False)
         # Batch norm would have a single value per channel at the 1x1 level of a batch of one.
         self.norm = nn.GroupNorm(1, reduced)
@@ -37,6 +37,24 @@ class Level(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         summary = self.norm(self.conv(self.pool(self.deform(features)))).relu()
         return functional.interpolate(summary, size=features.shape[-2:], mode="bilinear")
+
+
+class GridPool(nn.Module):
+    """`nn.AdaptiveAvgPool2d`, which Apple's GPUs refuse unless the cells divide the map, as 3 does not 7."""
+
+    def __init__(self, cells: int) -> None:
+        super().__init__()
+        self.cells = cells
+
+    def forward(self, features: Tensor) -> Tensor:
+        places = features.permute(0, 2, 3, 1)  # in memory order
+        for axis in (1, 2):
+            length, means = places.shape[axis], []
+            for cell in range(self.cells):
+                start, end = cell * length // self.cells, -(-(cell + 1) * length // self.cells)
+                means.append(places.narrow(axis, start, end - start).mean(dim=axis))
+            places = torch.stack(means, dim=axis)
+        return places.permute(0, 3, 1, 2)
 
 
 class Deform(nn.Module):
