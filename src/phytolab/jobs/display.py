@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from phytolab.config.schema import Settings, TrainSettings
+from phytolab.config.schema import FitSettings, Settings, TrainSettings
 from phytolab.data.index.listing import some
 from phytolab.data.skipped import name_skipped
 from phytolab.data.splitting.folds import AllFolds
@@ -19,6 +19,7 @@ from phytolab.models.stages import inheriting_stages
 from phytolab.output import terminal
 from phytolab.output.wording import counted
 from phytolab.runs import Run, holds_out, optimism, reported_scores, targets_of
+from phytolab.training import cards, hardware
 
 _said: set[str] = set()
 
@@ -48,6 +49,19 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
         f"{'Resuming ' * resuming}{subject} on {len(photos.table):,} photos "
         f"{asked(photos.targets)}: {sizes}{', counting copies' * parts.validates_on_held_out}."
     )
+    terminal.say(_computing(work.settings))
+
+
+def _computing(settings: Settings) -> str:
+    if isinstance(settings, TrainSettings):
+        device, devices = hardware.accelerator(settings.trainer), settings.trainer.devices
+        precision = hardware.precision(settings.trainer) + f", in {devices} processes" * (devices > 1)
+    else:
+        device = hardware.present()[0]
+        precision = (
+            "bf16-mixed" if isinstance(settings, FitSettings) and hardware.has_bf16(device) else "32-true"
+        )
+    return f"Computing on {hardware.name_of(device)}, with precision {precision}."
 
 
 def _dropped(parts: Parts) -> Iterator[str]:
@@ -67,6 +81,9 @@ def _overruled(parts: Parts) -> Iterator[str]:
 
 
 def _cautions(settings: Settings) -> Iterator[str]:
+    chose_device = isinstance(settings, TrainSettings) and settings.trainer.accelerator != "auto"
+    if not chose_device and (idle := cards.why_idle()):
+        yield idle
     model = settings.model
     for stages in (backbone.stages for backbone in model.backbones if model.pretrained and backbone.stages):
         if (count := inheriting_stages(stages)) < len(stages):

@@ -117,20 +117,23 @@ class PhotoDataModule(LightningDataModule):
             trainer.global_rank,
             trainer.world_size,
         )
-        return self._loader(self.training, batches)
+        return self._loader(self.training, batches, self.workers)
 
     def val_dataloader(self) -> DataLoader:
         """Every process scores the whole part, so that no photo is padded in and all agree on the result."""
-        return self._loader(self.validation, in_order(len(self.validation), self.batch_size))
+        workers = self.workers if self.validation.copies.any() else 0  # other photos are only read
+        return self._loader(self.validation, in_order(len(self.validation), self.batch_size), workers)
 
-    def _loader(self, dataset: PhotoDataset, batches: ShuffledBatches | list[Request]) -> DataLoader:
+    def _loader(
+        self, dataset: PhotoDataset, batches: ShuffledBatches | list[Request], workers: int
+    ) -> DataLoader:
         assert self.trainer is not None
         return DataLoader(
             dataset,
             batch_size=None,
             sampler=batches,
-            num_workers=self.workers,
-            persistent_workers=self.workers > 0,
+            num_workers=workers,
+            persistent_workers=workers > 0,
             pin_memory=self.trainer.strategy.root_device.type == "cuda",
             generator=torch.Generator(),  # or starting an epoch would draw from the model's random state
         )

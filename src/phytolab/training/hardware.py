@@ -1,28 +1,40 @@
 """What the trainer's `auto` settings come to on this machine."""
 
+import multiprocessing
 from typing import Any
 
 import torch
 from pytorch_lightning.strategies import DDPStrategy
+from pytorch_lightning.strategies.launchers import _MultiProcessingLauncher
 
 from phytolab.errors import UserError
 from phytolab.parallel import cores
+from phytolab.training import cards
 from phytolab.training.process import prepare_process
 from phytolab.training.recipe import TrainerSettings
 
 MAX_WORKERS = 8
+MAX_SPAWNED_WORKERS = 2  # unless it is forked, each takes seconds to import torch, and keeps its own copy
+DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
 
 
 def present() -> list[str]:
     """The kinds of device that this machine has, the fastest first."""
-    return ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    return ["cuda"] * cards.is_usable() + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+
+
+def name_of(device: str) -> str:
+    if device == "cuda":
+        return f"the {torch.cuda.get_device_name()}"
+    return "Apple's GPU" if device == "mps" else "the CPU"
 
 
 def accelerator(settings: TrainerSettings) -> str:
     if settings.accelerator == "auto":
         return present()[0]
     if settings.accelerator not in present():
-        raise UserError(f"torch finds no {settings.accelerator} device here. Leave out trainer.accelerator.")
+        cause = cards.why_idle() or f"torch finds no {settings.accelerator} device here."
+        raise UserError(f"{cause}\nLeave out trainer.accelerator to use {name_of(present()[0])}.")
     return settings.accelerator
 
 
@@ -31,9 +43,14 @@ def precision(settings: TrainerSettings) -> Any:
     if settings.precision not in ("auto", "mixed"):
         return settings.precision
     device = accelerator(settings)
-    if device == "cuda":
-        return "bf16-mixed" if has_bf16(device) else "16-mixed"
-    return "bf16-mixed" if settings.precision == "mixed" and has_bf16(device) else "32-true"
+    return mixed_precision(device) if device == "cuda" or settings.precision == "mixed" else "32-true"
+
+
+def mixed_precision(device: str) -> str:
+    """The quickest that this device trains in."""
+    if has_bf16(device):
+        return "bf16-mixed"
+    return "16-mixed" if device == "cuda" else "32-true"
 
 
 def has_bf16(device: str) -> bool:
@@ -47,7 +64,11 @@ def workers(settings: TrainerSettings) -> int:
     """On a CPU, loader processes would only take cores from the network."""
     if settings.workers is not None:
         return settings.workers
-    return 0 if accelerator(settings) == "cpu" else min(max(cores() // settings.devices - 1, 0), MAX_WORKERS)
+    if accelerator(settings) == "cpu":
+        return 0
+    start = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
+    most = MAX_WORKERS if start == "fork" else MAX_SPAWNED_WORKERS
+    return min(max(cores() // settings.devices - 1, 0), most)
 
 
 def strategy(settings: TrainerSettings) -> Any:
@@ -63,3 +84,17 @@ class _Spawned(DDPStrategy):
         """Arriving in a new process is the first moment there, before Lightning prints its hints."""
         prepare_process()
         super().__setstate__(state)
+
+    def _configure_launcher(self) -> None:
+        self._launcher = _Launcher(self, start_method="spawn")
+
+
+class _Launcher(_MultiProcessingLauncher):
+    """In a notebook Lightning would only fork, since what a cell defines cannot be pickled by its name.
+
+    A user's parts travel by value, so spawning works there. Forking would not, once CUDA has been used.
+    """
+
+    @property
+    def is_interactive_compatible(self) -> bool:
+        return True
