@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from phytolab.config.keys import MAPPING, NAMES, PATH, TEXT, declared, means
 from phytolab.data.index.typed import how_to_type, is_list, mapping_in, names_in
 from phytolab.errors import UserError
+from phytolab.output.commands import shell_word
 
 _HYDRAS_OWN = re.compile(r"""(range|choice|sort|shuffle|interval|int)\(.*\)|\$\{.*\}|.*['"](,.*)?""")
 
@@ -23,7 +23,7 @@ def for_hydra(override: str, multirun: bool = False) -> str:
     """Paths and names are taken as typed: to Hydra a comma is a sweep, and `2024_01` a number."""
     key, equals, value = override.partition("=")
     if not key or not (equals or key.startswith("~")):
-        hint = f" For photos, write data.root={shlex.quote(override)}" if _exists(override) else ""
+        hint = f" For photos, write data.root={shell_word(override)}" if _exists(override) else ""
         raise UserError(f"Expected KEY=VALUE, and got {override!r}.{hint}")
     if override == "output_dir=null":
         raise UserError("output_dir needs a folder. Leave it out for the default one.")

@@ -1,6 +1,5 @@
 """Running one job, or many through Hydra's launcher, and what follows when they are over."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +18,7 @@ from phytolab.jobs.sweep_folder import SweepFolder
 from phytolab.jobs.task import Task, require_current
 from phytolab.jobs.verbs import prepare
 from phytolab.output import terminal
+from phytolab.output.commands import shell_word
 from phytolab.output.destinations import require_outside
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import place_for_summary, show_ranking, summarise
@@ -93,6 +93,6 @@ def _resumable(folder: Path) -> Iterator[None]:
         yield
     except (KeyboardInterrupt, SystemExit):
         terminal.warn(
-            f"Stopped. To carry on, give the same command with {shlex.quote(f'output_dir={folder}')}"
+            f"Stopped. To carry on, give the same command with {shell_word(f'output_dir={folder}')}"
         )
         raise
