@@ -25,6 +25,7 @@ data:
 
 model:
   recipe: {size: 224, batch_size: 32, epochs: 10}  # unless the model's file brings its own
+  start_from: null
 
 protocol: grouped
 fold: 0
@@ -35,6 +36,7 @@ split:
   copies: 3
   refold: false
   keep_copies: false
+  like: null
 
 seed: 0
 output_dir: runs/${now:%Y-%m-%d_%H-%M-%S}

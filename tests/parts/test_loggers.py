@@ -81,7 +81,7 @@ def test_mlflow_gets_the_config_each_epoch_and_the_scores(resumed, tmp_path):
 @pytest.mark.parametrize("name", ["tensorboard", "mlflow"])
 def test_a_missing_extra_is_named_before_anything_is_written(train, tmp_path, monkeypatch, name):
     monkeypatch.setitem(sys.modules, name, None)
-    assert f"pip install '.[{name}]'" in train(f"logger={name}", fails=True)
+    assert f'pip install ".[{name}]"' in train(f"logger={name}", fails=True)
     assert not list(tmp_path.iterdir())
 
 

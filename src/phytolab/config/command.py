@@ -15,6 +15,7 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from phytolab.config.composition import Composer, resolve
+from phytolab.config.earlier import following
 from phytolab.config.overrides import key_of, quoted
 from phytolab.config.trees import Tree
 from phytolab.errors import UserError
@@ -56,7 +57,7 @@ class Launched:
     _config: DictConfig
 
     def resolved(self) -> Tree:
-        return resolve(self._config)
+        return following(resolve(self._config), self.overrides)
 
     def unresolved(self) -> Tree:
         tree: Any = OmegaConf.to_container(self._config)
@@ -98,7 +99,7 @@ class Command:
 
     def resolved(self, point: Point | None = None) -> Tree:
         """The config of one job, or without whatever is swept."""
-        return resolve(self._config if point is None else self._compose(point))
+        return following(resolve(self._config if point is None else self._compose(point)), self._overrides)
 
     def check(self, points: Iterable[Point]) -> None:
         """Raise for a key or a group's choice that does not exist."""

@@ -1,7 +1,6 @@
 """Hydra's config composition, with errors that say what was meant."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -24,12 +23,13 @@ from omegaconf.errors import (
 )
 
 from phytolab.config.again import UNNAMED, primary_config
-from phytolab.config.keys import KEYS, MAPPING, PATH, keys_that_mean
+from phytolab.config.keys import KEYS, MAPPING, PATH, START_FROM, keys_that_mean
 from phytolab.config.overrides import key_of, quoted
 from phytolab.config.parts import pinned
-from phytolab.config.trees import dotted_keys, value_at, with_value
+from phytolab.config.trees import dotted_keys, value_at, with_value, without
 from phytolab.data.index.typed import mapping_in
-from phytolab.errors import UserError, did_you_mean
+from phytolab.errors import UserError, did_you_mean, needs_extra
+from phytolab.output.commands import shell_word
 
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm"}
 _AGAIN = "again"
@@ -84,9 +84,7 @@ class Composer:
             missing = error.missing_cfg_file or ""
             group, _, value = (missing.rpartition if missing.startswith("hydra/") else missing.partition)("/")
             if group == "hydra/launcher" and (extra := _LAUNCHER_EXTRAS.get(value)):
-                raise UserError(
-                    f"This launcher needs the {extra} extra. In phytolab's checkout: pip install '.[{extra}]'"
-                ) from None
+                raise UserError(needs_extra("This launcher", extra)) from None
             raise UserError(_no_such_choice(group, value, list(error.options or ()))) from None
         except OverrideParseException as error:
             raise UserError(
@@ -157,6 +155,8 @@ def resolve(config: DictConfig) -> dict[str, Any]:
     except OmegaConfBaseException as error:
         raise UserError(str(error).splitlines()[0]) from None
     plain.get("model", {}).pop("recipe", None)  # it has given its defaults to the keys that count
+    if value_at(plain, START_FROM) is None:  # beside a `_target_` it would pass for an argument
+        plain = without(plain, START_FROM.__eq__)
     if plain.get("fold") == "none":
         plain["fold"] = None
     for key in keys_that_mean(PATH):
@@ -176,6 +176,6 @@ def _absolute(path: object) -> object:
 
 def _no_such_choice(group: str, value: str, options: list[str]) -> str:
     if group == "data" and Path(value).is_dir():
-        return f"There is no data={value}. For a folder of photos, write data.root={shlex.quote(value)}"
+        return f"There is no data={value}. For a folder of photos, write data.root={shell_word(value)}"
     choices = f" It is one of {', '.join(options)}.{did_you_mean(value, options)}" if options else ""
     return f"There is no {group}={value}.{choices}"

@@ -28,6 +28,7 @@ class Meaning(Flag):
 
 PHOTOS, SPLIT, PIXELS, NETWORK, TRAINING, FUSION, NO_RESULT, REPEAT, PATH, TEXT, NAMES, MAPPING = Meaning
 FIXED_BY_RUN = PHOTOS | SPLIT | PIXELS | NETWORK  # under `fuse run=RUN`
+LIKE, START_FROM = "split.like", "model.start_from"  # which name an earlier run
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,9 @@ SHARED = (
     Key("split.keep_copies", SPLIT,
         "Learn from the copies and other relatives of scored photos too. The figures are then optimistic",
         neutral=False),
+    Key("split.like", SPLIT | PATH,
+        "A run or a sweep whose photos [keep their folds](growing.md#keep-the-folds). Only new ones are "
+        "dealt"),
     Key("model", NETWORK, "See [models](training.md#models). `custom` is [your own](extending.md#a-network)"),
     Key("model.family", NETWORK, "The builder: `mobilenet`, `timm`, `torchvision` or `ensemble`"),
     Key("model.recipe", NETWORK,
@@ -121,6 +125,8 @@ SHARED = (
 
 TRAIN = (
     Key("data.batch_size", TRAINING, "For each device"),
+    Key("model.start_from", NETWORK | TRAINING | PATH,
+        "A run or a sweep whose model [goes on learning](growing.md#go-on-from-a-model)"),
     Key("model.frozen_stages", NETWORK | TRAINING,
         "How many stages, with the stem, keep their ImageNet weights; not for `alexnet` and `shufflenet`",
         neutral=0),

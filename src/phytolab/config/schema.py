@@ -26,7 +26,7 @@ from phytolab.data.index.source import Columns, LabelFrom
 from phytolab.data.preprocess import Preprocess
 from phytolab.data.splitting.splits import Protocol, SplitPlan
 from phytolab.data.transforms import Augmentation
-from phytolab.errors import UserError, did_you_mean
+from phytolab.errors import UserError, did_you_mean, needs_extra
 from phytolab.factories import Factory
 from phytolab.fusion.settings import BlendSettings
 from phytolab.models.architecture import Architecture
@@ -83,6 +83,7 @@ class SplitSettings(Record):
     copies: int
     refold: bool
     keep_copies: bool
+    like: Path | None = None
 
 
 class LoggerSettings(Record):
@@ -96,9 +97,7 @@ class LoggerSettings(Record):
     @classmethod
     def _installed(cls, name: str) -> str:
         if not find_spec(name):
-            raise UserError(
-                f"logger={name} needs the {name} extra. In phytolab's checkout: pip install '.[{name}]'"
-            )
+            raise UserError(needs_extra(f"logger={name}", name))
         return name
 
 
@@ -136,7 +135,7 @@ class Settings(Record):
 
     @property
     def plan(self) -> SplitPlan:
-        return SplitPlan(protocol=self.protocol, fold=self.fold, **dict(self.split))
+        return SplitPlan(protocol=self.protocol, fold=self.fold, **self.split.model_dump(exclude={"like"}))
 
     @property
     def preparation(self) -> Preprocess:

@@ -10,6 +10,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from phytolab.config.trees import without
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.splitting.splits import SplitPlan, split
 from phytolab.runs import Run
@@ -21,11 +22,11 @@ def by_another_release(run: Run) -> bool:
     )
 
 
-def split_like(earlier: Sequence[Run], photos: PhotoSet, plan: SplitPlan) -> pd.DataFrame:
+def split_as_begun(earlier: Sequence[Run], photos: PhotoSet, plan: SplitPlan) -> pd.DataFrame:
     """With the groups of a finished run that had these photos and this plan. Without one, as usual."""
     for run in earlier:
         config = run.config
-        theirs = replace(plan, protocol=config["protocol"], **config["split"])
+        theirs = replace(plan, protocol=config["protocol"], **without(config["split"], "like".__eq__))
         if run.status["fingerprint"] == photos.fingerprint and theirs == plan:
             groups = dict(zip(run.split["path"], run.split["group"], strict=True))
             # Nothing was dropped before there was a key.

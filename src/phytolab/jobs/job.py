@@ -63,6 +63,7 @@ def execute(job: Job, work: Work) -> bool:
         findings = serious_findings(photos)
         _begin(job, work.config, state="running", error=None, **_about(job, work))
         try:
+            run.write_table("photos", work.parts.register)
             job.pruning.enforce(run)
             display.show_start(work, findings, resuming=run.last_checkpoint.exists())
             with tracking(run, work.settings.logger, job.sweep) as logger:
@@ -127,6 +128,10 @@ def _require_same(run: Run, work: Work) -> None:
         raise Outdated(
             f"{work.config['run']} has been trained anew since {run.folder} fused it. Give a new output_dir."
         )
+    if any(run.status.get(name) != mark for name, mark in work.sources.items()):
+        raise Outdated(
+            f"The earlier run that {run.folder} follows has been made anew since. Give a new output_dir."
+        )
     if not run.done and run.status["roles"] != _roles(work):
         raise UserError(f"The split has changed since the run {run.folder} began. Give a new output_dir.")
 
@@ -146,7 +151,7 @@ def _about(job: Job, work: Work) -> dict[str, Any]:
     about["configuration"] = configuration_of(work.config)
     if work.base:
         about["swept"] = work.base["swept"] | {key: value for key, value in job.swept.items() if key != "run"}
-    return about | photo_marks(work.parts) | {"roles": _roles(work)} | job.status
+    return about | photo_marks(work.parts) | {"roles": _roles(work)} | work.sources | job.status
 
 
 def _roles(work: Work) -> str:

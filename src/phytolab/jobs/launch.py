@@ -9,7 +9,7 @@ import yaml
 from phytolab.config.command import Command
 from phytolab.config.composition import composer, search_path
 from phytolab.config.identity import PHOTO_PATHS
-from phytolab.config.keys import FIXED_BY_RUN, TRAINING, means
+from phytolab.config.keys import FIXED_BY_RUN, START_FROM, TRAINING, means
 from phytolab.config.overrides import as_path, for_hydra, key_of, quoted
 from phytolab.config.parts import lend_objects, own_parts
 from phytolab.errors import UserError
@@ -85,6 +85,11 @@ def _refuse_idle_keys(typed: list[str]) -> None:
     for key in map(key_of, typed):
         if key in ("fold", "split.validation", "split.copies"):
             raise UserError(f"Leave out {key}: `fit` holds out each fold, and validates on the others.")
+        if key == START_FROM:
+            raise UserError(
+                "`fit` learns its heads anew from cached features, so it starts from no model. "
+                "To keep a run's folds give split.like=RUN, and to go on training use `phytolab train`."
+            )
         if means(key, TRAINING) or key.startswith("search"):
             raise UserError(f"{key} belongs to `phytolab train`. What `fit` does is set by budget=MINUTES.")
 

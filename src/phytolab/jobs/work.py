@@ -12,18 +12,21 @@ from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 
 from phytolab.config.identity import PHOTO_PATHS, upgraded
-from phytolab.config.keys import FIXED_BY_RUN, FUSION, means, only_for_training
+from phytolab.config.keys import FIXED_BY_RUN, FUSION, START_FROM, means, only_for_training
 from phytolab.config.schema import DataSettings, Settings, TrainSettings, check
 from phytolab.config.trees import value_at, with_value, without
 from phytolab.data.cache import cached
 from phytolab.data.demo import draw_demo
 from phytolab.data.index.source import Source
 from phytolab.data.photo_set import PhotoSet, load_photos
+from phytolab.data.splitting.kept import FOLD
 from phytolab.data.splitting.parts import Parts
 from phytolab.data.splitting.splits import numbered
 from phytolab.errors import Outdated, UserError
 from phytolab.fusion.settings import FusionSettings
-from phytolab.jobs.earlier_split import split_like
+from phytolab.jobs.earlier_split import split_as_begun
+from phytolab.jobs.like import Earlier, like_run
+from phytolab.jobs.start_from import Start
 from phytolab.models.checkpoint import load_model
 from phytolab.runs import Run, open_run
 from phytolab.training import hardware
@@ -40,11 +43,13 @@ class Work:
     parts: Parts
     perform: Callable[[Run, Logger | None, Sequence[Callback]], None]  # the callbacks watch its epochs
     base: dict[str, Any] = field(default_factory=dict)  # the status of the trained run that is fused
+    sources: dict[str, Any] = field(default_factory=dict)  # marks of earlier runs, for status.json
 
 
 def prepare_train(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
-    settings = check(TrainSettings, config)
-    parts = _split(settings, earlier)
+    settings = check(TrainSettings, without(config, START_FROM.__eq__))
+    like, start = like_run(config), Start.of(config)
+    parts = _split(settings, earlier, like, start)
     monitor_of(parts, settings.trainer)  # a monitor that these targets lack is refused before the run begins
     settle = partial(settings.trainer.auto_epochs.settle, photos=len(parts.photos.table))
     trainer = config["trainer"] | {"max_epochs": settle(settings.trainer.max_epochs)}
@@ -54,9 +59,12 @@ def prepare_train(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
 
     def perform(run: Run, logger: Logger | None, callbacks: Sequence[Callback]) -> None:
         model = new_model(settings.model, parts.photos.targets, settings.preparation, settings.seed)
+        if start:
+            model = start.taken_by(model, parts)
         train(run, parts, model, settings.recipe, logger, callbacks)
 
-    return Work(config, settings, parts, perform)
+    sources = (start.marks if start else {}) | (like.marks if like else {})
+    return Work(config, settings, parts, perform, sources=sources)
 
 
 def prepare_fuse(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
@@ -65,7 +73,8 @@ def prepare_fuse(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
     base = open_run(Path(config["run"])) if config["run"] else None
     config = _fuse_config(config, base)
     fusion = check(FusionSettings, {key: config[key] for key in FusionSettings.model_fields})
-    settings = check(Settings, without(config, lambda key: key == "run" or means(key, FUSION)))
+    idle = ("run", START_FROM) if base else ("run",)
+    settings = check(Settings, without(config, lambda key: key in idle or means(key, FUSION)))
     if settings.protocol == "paper":
         raise UserError(
             "The `paper` protocol has no validation part to tune a fusion on. Use grouped or random."
@@ -74,7 +83,8 @@ def prepare_fuse(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
         raise UserError(
             "This network has untrained layers. Train it first, then give `phytolab fuse run=RUN`."
         )
-    parts = _split_of(base, settings) if base else _split(settings, earlier)
+    like = None if base else like_run(config)
+    parts = _split_of(base, settings) if base else _split(settings, earlier, like)
 
     def perform(run: Run, *_: object) -> None:
         if base:
@@ -86,7 +96,9 @@ def prepare_fuse(config: dict[str, Any], earlier: Sequence[Run]) -> Work:
         backbone.network.to(hardware.present()[0])
         fuse(run, parts, backbone, fusion)
 
-    return Work(config, settings, parts, perform, base.status if base else {})
+    if base:
+        return Work(config, settings, parts, perform, base.status, {"lineage": base.status.get("lineage")})
+    return Work(config, settings, parts, perform, sources=like.marks if like else {})
 
 
 def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
@@ -105,10 +117,18 @@ def _fuse_config(config: dict[str, Any], base: Run | None) -> dict[str, Any]:
     return without(config, only_for_training)
 
 
-def _split(settings: Settings, earlier: Sequence[Run]) -> Parts:
+def _split(
+    settings: Settings, earlier: Sequence[Run], like: Earlier | None, start: Start | None = None
+) -> Parts:
     plan, photos = settings.plan, _load(settings)
     with with_notes(photos):
-        return Parts(photos, split_like(earlier, photos, plan), numbered(photos.table, plan))
+        if like:
+            photos = like.kept_by(photos, plan)
+        elif start and not start.split.mismatch(photos.table, plan):  # its held-out photos can stay so
+            photos = start.split.kept_by(photos, plan, required=False)
+        if start:
+            photos = start.seen_among(photos)
+        return Parts(photos, split_as_begun(earlier, photos, plan), numbered(photos.table, plan))
 
 
 @contextmanager
@@ -128,6 +148,8 @@ def _split_of(base: Run, settings: Settings) -> Parts:
             f"The photos or labels in {photos.root} are not those that {base.folder} was trained on."
         )
     stored = base.split.reindex(columns=["path", "group", "role", "reason"]).assign(copy=0)
+    if "fold" in (known := base.photos):
+        stored[FOLD] = stored["path"].map(known.set_index("path")["fold"])
     plan = numbered(photos.table, settings.plan)
     return Parts(photos, pd.merge(photos.table.drop(columns="group"), stored, on="path"), plan)
 

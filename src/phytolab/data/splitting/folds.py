@@ -8,10 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from phytolab.data.photo_set import PhotoSet
+from phytolab.data.splitting.kept import SITE_FOLD
 from phytolab.data.splitting.parts import Parts
 from phytolab.data.splitting.relatives import relatives_of
 from phytolab.data.splitting.sites import in_order
-from phytolab.data.splitting.splits import SplitPlan, hold_out, labelled, protocol_of, with_roles
+from phytolab.data.splitting.splits import SplitPlan, dealt_folds, hold_out, labelled, protocol_of, with_roles
 from phytolab.data.splitting.stratify import deal_folds
 from phytolab.errors import UserError
 
@@ -61,6 +62,12 @@ class AllFolds(Parts):
         return {path: reason for fold in self.folds for path, reason in fold.parts.dropped.items()}
 
     @property
+    def photo_folds(self) -> np.ndarray | None:
+        if self.grouped:
+            return dealt_folds(self.table, self.plan, min(self.plan.folds, INNER_FOLDS))
+        return super().photo_folds
+
+    @property
     def record(self) -> pd.DataFrame:
         record = self.with_site(self.table[self._described]).assign(fold=None)
         for fold in self.folds:
@@ -92,12 +99,13 @@ def _across_sites(photos: PhotoSet, plan: SplitPlan) -> AllFolds:
     if len(names) <= max(SITES_IN_TURN, plan.folds):
         by_site = pd.Index(names).get_indexer(pd.Index(table["site"]))
     else:  # whole sites share a fold, so that each is still scored by a model that never saw it
-        by_site = deal_folds(labelled(table.assign(group=table["site"]), plan), plan.folds, plan.seed)
+        known = table[SITE_FOLD].groupby(table["site"]).transform("first") if SITE_FOLD in table else None
+        by_site = deal_folds(labelled(table.assign(group=table["site"]), plan), plan.folds, plan.seed, known)
     # Neighbours would take a whole site from every inner fold. As many inner folds are dealt instead, so
     # that the two scores differ in what was held out and not in how many heads answered.
     usual = min(plan.folds, INNER_FOLDS)
     folds = _with_inner(parts(by_site), dealt=len(NEIGHBOURS) if usual == INNER_FOLDS else INNER_FOLDS)
-    grouped = _with_inner(parts(deal_folds(labelled(table, plan), usual, plan.seed)))
+    grouped = _with_inner(parts(dealt_folds(table, plan, usual)))
     return AllFolds(photos, table.assign(role="train"), replace(plan, fold=None), folds, grouped)
 
 

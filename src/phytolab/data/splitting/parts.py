@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from phytolab.data.index.listing import Part
+from phytolab.data.known import with_digests
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.splitting.relatives import flattered
-from phytolab.data.splitting.splits import DROPPED, SplitPlan, protocol_of, sites_of
+from phytolab.data.splitting.splits import DROPPED, SplitPlan, dealt_folds, protocol_of, sites_of
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,22 @@ class Parts:
         """What split.csv holds."""
         extra = ["copy"] * self.validates_on_held_out + ["reason"] * bool(self.dropped)
         return self.with_site(self.table[[*self._described, *extra]])
+
+    @property
+    def photo_folds(self) -> np.ndarray | None:
+        """Every photo's fold, whichever of them is held out. Sites, a fixed split and `paper` have none."""
+        if self.protocol in ("grouped", "random"):
+            return dealt_folds(self.table, self.plan, self.plan.folds)
+        has_folds = self.protocol == "given" and "split" not in self.table
+        return self.table["fold"].to_numpy(int) if has_folds else None
+
+    @property
+    def register(self) -> pd.DataFrame:
+        """What photos.csv holds: all that a later run needs to know these photos again."""
+        register = with_digests(self.photos, self.table)
+        if (folds := self.photo_folds) is not None:
+            register["fold"] = folds
+        return register.drop_duplicates("path")
 
     @property
     def _described(self) -> list[str]:

@@ -6,8 +6,10 @@ from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from phytolab.data.index.listing import some
+from phytolab.data.splitting.kept import FOLD, LEARNED, SEEN, VALIDATES, kept
 from phytolab.data.splitting.relatives import relatives_of
 from phytolab.data.splitting.sites import in_one_spelling, in_order, require_sites, site_number, with_sites
 from phytolab.data.splitting.stratify import Labelled, by_class, cut_share, deal_folds, stratified
@@ -148,7 +150,24 @@ def hold_out(table: pd.DataFrame, plan: SplitPlan) -> pd.DataFrame:
     if (sites := sites_of(table, plan)) is not None:
         table = with_sites(table, sites)
     roles = {"given": _given_roles, "sites": _site_roles}.get(protocol_of(table, plan), _dealt_roles)
-    return with_roles(table, roles(table, numbered(table, plan)), plan)
+    wanted = pd.Series(roles(table, numbered(table, plan)))
+    return with_roles(table, _sparing_seen(table, wanted, plan) if SEEN in table else wanted, plan)
+
+
+def _sparing_seen(table: pd.DataFrame, roles: pd.Series, plan: SplitPlan) -> pd.Series:
+    """A model that goes on from another is not scored on what that one has seen."""
+    spoilt = table[SEEN] & (roles == "test")
+    if spoilt.any() and protocol_of(table, plan) == "sites":
+        raise UserError(
+            f"The model of model.start_from has seen the site {table['site'][spoilt].iloc[0]!r}, as in "
+            f"{table['path'][spoilt].iloc[0]}. Give fold=SITE for one that is new to it."
+        )
+    if spoilt.any() and spoilt.equals(roles == "test"):
+        raise UserError(
+            "Nothing is left to hold out: the model of model.start_from has seen every photo of this fold, "
+            "or a relative of it. Add new photos, or give a fold that its run held out, or fold=none."
+        )
+    return roles.mask(spoilt | (table[LEARNED] & (roles == "val")), "train")
 
 
 def with_roles(table: pd.DataFrame, roles: Iterable[str], plan: SplitPlan) -> pd.DataFrame:
@@ -181,6 +200,11 @@ def labelled(table: pd.DataFrame, plan: SplitPlan) -> Labelled:
     return stratified(table, groups)
 
 
+def dealt_folds(table: pd.DataFrame, plan: SplitPlan, count: int) -> NDArray[np.intp]:
+    """Each photo's fold, which is the one that it had if it is known."""
+    return deal_folds(labelled(table, plan), count, plan.seed, kept(table, FOLD, plan.keeps_groups))
+
+
 def _site_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
     return ["test" if held_out else "train" for held_out in _of_held_out_site(table, plan)]
 
@@ -194,8 +218,7 @@ def _dealt_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
             "For more folds, raise split.folds."
         )
     _require_enough_groups(table, plan)
-    folds = deal_folds(labelled(table, plan), plan.folds, plan.seed)
-    return ["test" if fold == plan.fold else "train" for fold in folds]
+    return ["test" if fold == plan.fold else "train" for fold in dealt_folds(table, plan, plan.folds)]
 
 
 def _given_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
@@ -229,6 +252,10 @@ def _given_fold(table: pd.DataFrame, plan: SplitPlan) -> int | str | None:
 
 
 def _validation_rows(training: pd.DataFrame, plan: SplitPlan) -> pd.Index:
+    if VALIDATES in training and not training[VALIDATES].any():  # no part is left to add to
+        training = training.drop(columns=VALIDATES)
+    if SEEN in training and VALIDATES not in training:
+        return _new_validation_rows(training[~training[LEARNED]], plan)
     rows = _share_of(training, plan)
     if protocol_of(training, plan) == "sites" and "site" in training:
         rows = _sparing_sites(training, plan, otherwise=rows)
@@ -240,8 +267,18 @@ def _validation_rows(training: pd.DataFrame, plan: SplitPlan) -> pd.Index:
     return rows
 
 
+def _new_validation_rows(new: pd.DataFrame, plan: SplitPlan) -> pd.Index:
+    if new.empty or (rows := _share_of(new, plan)).empty:
+        raise UserError(
+            "Nothing is left to validate on: the model of model.start_from has learned from all but "
+            f"{len(new)} of the training photos. Add new ones, or start from pretrained weights instead."
+        )
+    return rows
+
+
 def _share_of(table: pd.DataFrame, plan: SplitPlan) -> pd.Index:
-    return table.index[cut_share(labelled(table, plan), plan.validation, plan.seed)]
+    known = kept(table, VALIDATES, plan.keeps_groups)
+    return table.index[cut_share(labelled(table, plan), plan.validation, plan.seed, known)]
 
 
 def _sparing_sites(training: pd.DataFrame, plan: SplitPlan, otherwise: pd.Index) -> pd.Index:
@@ -295,6 +332,8 @@ def _require_every_class_in_training(table: pd.DataFrame, plan: SplitPlan) -> No
         return
     given = protocol_of(table, plan) == "given"
     way = "add split.refold=true to cut a new split" if given else "try another split.seed"
+    if FOLD in table and table[FOLD].notna().any():
+        way = "cut a new split, without the earlier run"
     dropped = table[(table["role"] == DROPPED) & table["label"].isin(missing)]
     if len(dropped):
         raise UserError(

@@ -36,6 +36,12 @@ class Labelled:
     groups: NDArray[np.intp]
     photos: NDArray[np.intp] | None = None
 
+    def tally(self, places: NDArray[np.intp], count: int) -> list[list[int]]:
+        """For each of so many places, how many photos of each class are there. One at -1 is in none."""
+        places = places if self.photos is None else places[self.photos]
+        classes = self.classes.max() + 1
+        return [np.bincount(self.classes[places == at], minlength=classes).tolist() for at in range(count)]
+
     def group_contents(self) -> list[Counter[int]]:
         """For each group, how many photos of each class it holds."""
         contents: list[Counter[int]] = [Counter() for _ in range(self.groups.max() + 1)]
@@ -86,12 +92,16 @@ def by_class(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(label=needed).explode("label", ignore_index=True).dropna(subset="label")
 
 
-def deal_folds(photos: Labelled, folds: int, seed: int) -> NDArray[np.intp]:
-    """Each photo's fold. Every group goes to the fold that is shortest of its classes."""
+def deal_folds(photos: Labelled, folds: int, seed: int, kept: pd.Series | None = None) -> NDArray[np.intp]:
+    """Each photo's fold. Every group goes to the fold that is shortest of its classes.
+
+    `kept` has the folds of the groups that are placed already, by photo, and NaN for the others.
+    """
     contents = photos.group_contents()
     totals = np.bincount(photos.classes).tolist()
-    held = [[0] * len(totals) for _ in range(folds)]
-    sizes = [0] * folds
+    places, order = _unplaced(photos, kept, seed)
+    held = photos.tally(places, folds)
+    sizes = list(map(sum, held))
     fold_of = np.zeros(len(contents), np.intp)
 
     def awkwardness(group: int) -> tuple[bool, float]:
@@ -103,20 +113,24 @@ def deal_folds(photos: Labelled, folds: int, seed: int) -> NDArray[np.intp]:
         return -gaps_filled, crowding, sizes[fold]
 
     # Mixed and large groups go first, while small ones remain to even out what they leave.
-    for group in sorted(_shuffled(len(contents), seed), key=awkwardness, reverse=True):
+    for group in sorted(order, key=awkwardness, reverse=True):
         costs = [cost(contents[group], fold) for fold in range(folds)]
         fold_of[group] = fold = costs.index(min(costs))
         for label, n in contents[group].items():
             held[fold][label] += n
             sizes[fold] += n
-    return fold_of[photos.groups]
+    return np.where(places < 0, fold_of[photos.groups], places)
 
 
-def cut_share(photos: Labelled, share: float, seed: int) -> NDArray[np.bool_]:
-    """A mask of about `share` of each class. No class loses its last group, and each gives one if it can."""
+def cut_share(photos: Labelled, share: float, seed: int, kept: pd.Series | None = None) -> NDArray[np.bool_]:
+    """A mask of about `share` of each class. No class loses its last group, and each gives one if it can.
+
+    `kept` is as for `deal_folds`, with 1 for a photo in the share and 0 for one outside it.
+    """
     contents = photos.group_contents()
     totals = np.bincount(photos.classes).tolist()
-    taken = [0] * len(totals)
+    places, order = _unplaced(photos, kept, seed)
+    left, taken = photos.tally(places, 2)
     chosen = np.zeros(len(contents), bool)
 
     def take(group: int) -> None:
@@ -131,11 +145,10 @@ def cut_share(photos: Labelled, share: float, seed: int) -> NDArray[np.bool_]:
         overshoot = (n * (taken[c] + n / 2 - share * due[c]) / totals[c] ** 2 for c, n in content.items())
         return sum(overshoot) < 0
 
-    order = _shuffled(len(contents), seed)
     # With several classes a photo, the last rare ones would bring along common ones that are full. So the
     # share is then kept all the way, of the photos that have come up so far.
     paced = photos.photos is not None
-    due = Counter({} if paced else dict(enumerate(totals)))
+    due = Counter(dict(enumerate(np.add(left, taken).tolist() if paced else totals)))
     for group in order:
         if paced:
             due.update(contents[group])
@@ -144,10 +157,12 @@ def cut_share(photos: Labelled, share: float, seed: int) -> NDArray[np.bool_]:
     for group in sorted(order, key=lambda group: contents[group].total()):
         if not all(taken[label] for label in contents[group]):
             take(group)
-    return chosen[photos.groups]
+    return chosen[photos.groups] | (places == 1)
 
 
-def _shuffled(count: int, seed: int) -> list[int]:
+def _unplaced(photos: Labelled, kept: pd.Series | None, seed: int) -> tuple[NDArray[np.intp], list[int]]:
+    """Each photo's place, which is -1 where it has none yet, and those photos' groups in a random order."""
+    places = np.full(len(photos.groups), -1) if kept is None else kept.fillna(-1).to_numpy(np.intp)
     # RandomState's stream is frozen across NumPy releases, unlike Generator's, so a split can be made again.
-    order: list[int] = np.random.RandomState(seed % 2**32).permutation(count).tolist()
-    return order
+    order = np.random.RandomState(seed % 2**32).permutation(photos.groups.max() + 1)
+    return places, order[np.isin(order, photos.groups[places < 0])].tolist()
