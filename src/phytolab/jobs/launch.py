@@ -25,10 +25,11 @@ def launch(
     again: Path | None,
     config_dir: Path | None,
     show: bool,
+    fetch: bool = False,
     trust_code: bool = False,
     objects: Mapping[str, Any] | None = None,
 ) -> Path | None:
-    """The folder of the run or the sweep, or None if the config was only shown."""
+    """The folder of the run or the sweep, or None if it was only shown or fetched for."""
     overrides = [for_hydra(override, multirun) for override in typed] + (
         [search_path(config_dir)] if config_dir else []
     )
@@ -49,6 +50,11 @@ def launch(
         _check_axes(command, multirun)
         if show:
             terminal.say(yaml.safe_dump(command.resolved(), sort_keys=False, allow_unicode=True))
+            return None
+        if fetch:
+            from phytolab.jobs.weights import fetch_weights
+
+            fetch_weights(command)
             return None
         # torch loads only now, so that a typing error is answered at once.
         from phytolab.jobs.sweep import run_single, run_sweep
