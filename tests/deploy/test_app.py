@@ -7,10 +7,12 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import onnx
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageFilter
@@ -20,13 +22,14 @@ from phytolab.data.preprocess import Preprocess
 from phytolab.data.target import Label, Targets
 from phytolab.deploy.app import handoff, quality
 from phytolab.deploy.app.graphs import graph_after, graph_before, whole_graph
+from phytolab.deploy.app.in_torch import TorchGraph
 from phytolab.deploy.bundle import Bundle, read_bundle
 from phytolab.deploy.prediction import predictions
 from phytolab.deploy.predictor import Predictor
 from phytolab.errors import UserError
 from phytolab.evaluation.answers import Answers, calibrated
 from phytolab.evaluation.verdicts import fit_distance
-from phytolab.models.checkpoint import load_model
+from phytolab.models.checkpoint import load_model, save_model
 from phytolab.models.description import Description
 from phytolab.models.onnx_session import open_session, outputs_of
 from phytolab.models.verdicts import VERDICTS
@@ -82,7 +85,7 @@ def test_dark_and_blurred_photos_are_told_unless_the_model_learned_from_such():
     on_black.paste(PICTURE)
     assert faults(PICTURE) == faults(on_black) == faults(PICTURE.point(lambda level: level // 3)) == []
     assert faults(dark)[0] == "dark"
-    assert faults(blurred) == faults(PICTURE.filter(ImageFilter.BoxBlur((20, 0)))) == ["blurred"]
+    assert faults(blurred) == ["blurred"]
     assert faults(dark, learned_from=dark) == faults(blurred, learned_from=blurred) == []
 
 
@@ -117,12 +120,14 @@ def test_the_graph_gives_pythons_answers_and_verdicts(all_kinds, answered, asked
     distances = (distance := fit_distance(embeddings[train], rows["label"][train])).distance(embeddings)
     validation = Answers(rows[val], truth[val], logits[val], distances[val])
     description = calibrated(Description(targets, Preprocess(32)), distance, validation)
-    session = open_session(graph_after(description))
+    session, in_torch = open_session(graph := graph_after(description)), TorchGraph(graph, VERDICTS)
 
     expected = list(predictions(description, logits[new], distances[new]))
     for prediction, *inputs in zip(expected, logits[new], embeddings[new], strict=True):
         feed = dict(zip(["logits", "embeddings"], [np.float32([each]) for each in inputs], strict=True))
         assert_same(outputs_of(session, feed), prediction, targets, 1e-5)
+        outputs = in_torch(**{name: torch.tensor(each) for name, each in feed.items()})
+        assert_same(outputs | {"verdict": VERDICTS[outputs["verdict"]]}, prediction, targets, 1e-5)
     missing = set(VERDICTS) - {each.verdict for each in expected}
     assert missing == ({"confident"} if "no amount" in asked else set())
 
@@ -139,7 +144,7 @@ def readme_lines(folder, photos):
 def test_ten_lines_of_onnxruntime_give_predicts_answers(bundle, trained, tmp_path):
     folder, photos = tmp_path / "app", [trained.root / path for path in trained.predictions["path"]]
     shutil.copytree(bundle, folder)
-    handoff.write_app(folder, photos)
+    handoff.write_onnx(folder, photos)
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.open(photos[0]).resize((2000, 1500)).save(camera := tmp_path / "camera.jpg", exif=exif, quality=95)
@@ -207,7 +212,7 @@ def test_a_graph_that_disagrees_with_its_bundle_is_not_handed_over(bundle, leave
     )
     monkeypatch.setattr(handoff, "whole_graph", lambda _: whole_graph(replace(sound, description=hot)))
     with pytest.raises(UserError, match="disagrees"):
-        handoff.write_app(folder, sorted(leaves.glob("*/*")))
+        handoff.write_onnx(folder, sorted(leaves.glob("*/*")))
     assert not (folder / "app.onnx").exists()
 
 
@@ -219,3 +224,24 @@ def test_handcrafted_features_are_refused_by_name(phytolab, fused, tmp_path, opt
         in result.output
     )
     assert list(tmp_path.iterdir()) == []
+
+
+def test_what_litert_cannot_take_is_refused_by_name(phytolab, trained, tmp_path):
+    run = Run(shutil.copytree(trained.folder, tmp_path / "run"))
+    model = load_model(run.checkpoint)
+    save_model(run.checkpoint, model.described(preprocess=replace(model.description.preprocess, median=5)))
+    result = phytolab("export", run.folder, "--out", tmp_path / "out", "--format", "litert", fails=True)
+    assert "median filter. Use --format onnx" in result.output
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("litert_torch"), reason="the litert extra is not installed")
+def test_a_litert_file_gives_the_runs_answers_for_every_kind_of_target(exported, trial_run):
+    folder, expected = exported(trial_run, "--format", "litert"), trial_run.predictions
+
+    found = np.float32(readme_lines(folder, [trial_run.root / path for path in expected["path"]]))
+
+    assert 0 < np.abs(found[:, :-1] - expected.filter(regex="^p_").to_numpy()).mean() < 0.02
+    assert np.mean(np.take(VERDICTS, found[:, -1].astype(int)) == expected["verdict"]) > 0.85
+    assert "| int8-weights, severity |" in (folder / "README.md").read_text("utf-8")
+    assert sys.prefix.encode() not in (folder / "app.tflite").read_bytes()

@@ -12,7 +12,7 @@ from phytolab.data.decode import BACKGROUND, DRAFT_FLOOR, MAX_PIXELS
 from phytolab.deploy import browser_runtime
 from phytolab.deploy.app import quality
 from phytolab.deploy.app.graphs import graph_after, graph_before
-from phytolab.deploy.app.pictures import write_picture
+from phytolab.deploy.app.pictures import drawn
 from phytolab.deploy.bundle import HEAD, NETWORK, read_bundle
 from phytolab.deploy.predictor import Predictor
 from phytolab.models.onnx_session import open_session, outputs_of
@@ -51,7 +51,8 @@ def write_engine(folder: Path, runtime: Path, photos: Sequence[Path]) -> None:
     def measured(photo: Path) -> dict[str, np.ndarray]:
         return outputs_of(before, {"image": np.asarray(preprocess.decode(photo).image)})
 
-    pixels = outputs_of(before, {"image": write_picture(folder, PICTURE)})["pixels"]
+    (picture := drawn(PICTURE)).save(folder / PICTURE)
+    pixels = outputs_of(before, {"image": np.asarray(picture)})["pixels"]
     logits, embeddings = Predictor.from_bundle(bundle).infer(pixels)
     known = {"embeddings": (embeddings[0], EMBEDDING_LEEWAY * float(np.linalg.norm(embeddings)))}
     if not description.fusion:  # any rounding can send a picture down another branch of a tree

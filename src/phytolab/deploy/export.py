@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from phytolab.deploy import browser_runtime, engine
+from phytolab.deploy import browser_runtime, engine, site
 from phytolab.deploy import bundle as bundles
-from phytolab.deploy.app import handoff
+from phytolab.deploy.app import handoff, litert
 from phytolab.deploy.app.graphs import require_graph
 from phytolab.deploy.card import Scored, write_card
+from phytolab.deploy.guide import read_guide
 from phytolab.deploy.precisions import Precision as Precision
-from phytolab.deploy.precisions import precisions_to_try, training_sample, write_best
+from phytolab.deploy.precisions import Reference, precisions_to_try, training_sample, write_best
 from phytolab.deploy.predictor import Predictor
 from phytolab.deploy.provenance import locate_photos
 from phytolab.deploy.scoring import CROSS_VALIDATED, score_shipped, score_students
@@ -48,17 +49,13 @@ def export(
     """`photos` is where the run's photos are now, if they have moved. With `distil`, a student ships."""
     source = open_run(run)
     require_outside(out, [photos or source.root])
-    files = (*bundles.FILES, *handoff.FILES, *engine.FILES)
-    if web:
-        from phytolab.deploy import site
-        from phytolab.deploy.guide import read_guide
-
-        files += site.FILES
-    with whole_folder(out, files) as folder:
+    with whole_folder(out, (*bundles.FILES, *handoff.FILES, *engine.FILES, *site.FILES)) as folder:
         model = load_model(source.checkpoint)
         order = precisions_to_try(precision, model, distilled=bool(distil))
         if web or app:
             require_graph(model.description, "--web" if web else "--format")
+        if app == "litert":
+            litert.require_convertible(model)
         page = read_guide(guide, model.description.targets) if web else None
         runtime = browser_runtime.find_runtime() if web else None
         root = locate_photos(source, photos)
@@ -66,24 +63,27 @@ def export(
             fingerprints=model.description.fingerprints or late_fingerprints(source, root)
         )
         # Only once the precision is chosen is a bundle shown the held-out photos.
-        if distil:
-            students = distil(source, model.description, root)
-            model = load_model(students.final.checkpoint)
-            tried = write_best(folder, students.final, model, root, order)
+        students = distil(source, model.description, root) if distil else None
+        shipped = students.final if students else source
+        model = load_model(shipped.checkpoint) if students else model
+        tried = write_best(folder, shipped, model, root, order)
+        if students:
             scored = score_students(source, students.folds, root, tried[-1].precision)
         else:
-            tried = write_best(folder, source, model, root, order)
             scored = score_shipped(source, Predictor.load(folder), root)
         write_card(folder / bundles.CARD, source, model, tried, scored)
-        if app:
-            handoff.write_app(folder, training_sample(source, root))
+        sample = training_sample(source, root)
+        if app == "onnx":
+            handoff.write_onnx(folder, sample)
+        if app == "litert":
+            handoff.write_litert(folder, model, Reference(shipped, model, root), order, sample)
         if page and runtime:
-            engine.write_engine(folder, runtime, training_sample(source, root))
+            engine.write_engine(folder, runtime, sample)
             site.write_site(folder, page, scored, optimistic=source.metrics["optimistic"])
     say(f"Wrote {out}: {tried[-1].precision}, {tried[-1].megabytes:.2f} MB of ONNX. See its {bundles.CARD}.")
     _say_scores(scored, source.metrics["optimistic"])
     if app:
-        say(f"An app needs only {handoff.APP}. {handoff.README} shows how to call it.")
+        say(f"An app needs only {handoff.APPS[app]}. {handoff.README} shows how to call it.")
     if web:
         say(site.how_to_try(out))
 

@@ -1,8 +1,6 @@
 """Choosing a bundle's precision: the smallest and fastest that predicts as its run does."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -37,6 +35,12 @@ FLOAT_ROUNDING = 1e-3  # as a share of an output's length
 
 
 def precisions_to_try(wanted: Precision, model: Model, distilled: bool) -> list[Precision]:
+    if not model.description.uses_network:
+        if wanted not in ("auto", "float"):
+            raise UserError(
+                "This fused run uses no network, so there is nothing to quantise. Leave out --precision."
+            )
+        return ["float"]
     never = "float" if distilled else "int8" if isinstance(model.network, Blend) else None
     if wanted == never == "int8":
         raise UserError(
@@ -51,33 +55,56 @@ def training_sample(run: Run, root: Path) -> list[Path]:
     return [root / path for path in training["path"].iloc[balanced_sample(training["label"], SAMPLED_PHOTOS)]]
 
 
+class Reference:
+    """A run's answers on its validation photos, which whatever is made from its model must match."""
+
+    def __init__(self, run: Run, model: Model, root: Path) -> None:
+        require_same_model(run, original := Predictor.from_model(model), root)
+        rows = originals(run, run.validation).sample(frac=1, random_state=0)
+        self.rows = rows.head(BLEND_PHOTOS if isinstance(model.network, Blend) else VALIDATION_PHOTOS)
+        self.pixels = _read([root / path for path in self.rows["path"]], original.preprocess)
+        self.expected = _predict(original, self.pixels)
+
+    def try_in_turn(
+        self, order: Sequence[str], make: Callable[[str], tuple[Predictor, int]]
+    ) -> list[Candidate]:
+        """The precisions up to the first without a flaw. `make` gives the model in one, and its bytes."""
+        tried = []
+        for precision in order:
+            predictor, size = make(precision)
+            agreements = compare(
+                self.expected, _predict(predictor, self.pixels), self.rows, predictor.targets
+            )
+            tried.append(Candidate(precision, size / 1e6, agreements, asked=len(order) == 1))
+            if not (flaw := tried[-1].flaw):
+                break
+            warn(f"{'Kept' if precision == order[-1] else 'Not kept'}: {precision}; {flaw}.")
+        return tried
+
+
 def write_best(folder: Path, run: Run, model: Model, root: Path, order: Sequence[str]) -> list[Candidate]:
     """Every bundle that was tried, ending with the one that is left in `folder`."""
-    require_same_model(run, original := Predictor.from_model(model), root)
-    rows = originals(run, run.validation).sample(frac=1, random_state=0)
-    rows = rows.head(BLEND_PHOTOS if isinstance(model.network, Blend) else VALIDATION_PHOTOS)
-    validation = _read([root / path for path in rows["path"]], original.preprocess)
-    expected = _predict(original, validation)
+    reference = Reference(run, model, root)
+    plain = _float_graph(model, reference.pixels[:BATCH]) if model.description.uses_network else None
 
-    plain, tried = _float_bundle(model, validation[:BATCH]), []
-    for bundle in _candidates(plain, order, partial(_read, training_sample(run, root), original.preprocess)):
-        write_bundle(folder, bundle)
+    def write(precision: str) -> tuple[Predictor, int]:
+        network = plain
+        if plain and precision == "int8":
+            network = graphs.int8_graph(
+                plain, _read(training_sample(run, root), model.description.preprocess)
+            )
+        if plain and precision == "int8-weights":
+            network = graphs.int8_weights_graph(plain)
+        write_bundle(folder, Bundle(model.description, precision, network))
         write_checksums(folder)
-        agreements = compare(expected, _predict(Predictor.load(folder), validation), rows, original.targets)
-        megabytes = sum(graph.stat().st_size for graph in folder.glob("*.onnx")) / 1e6
-        tried.append(Candidate(bundle.precision, megabytes, agreements, asked=len(order) == 1))
-        if not (flaw := tried[-1].flaw):
-            break
-        kept = bundle.precision == order[-1]
-        warn(f"{'Kept' if kept else 'Not kept'}: {bundle.precision}; {flaw}.")
-    return tried
+        return Predictor.load(folder), sum(graph.stat().st_size for graph in folder.glob("*.onnx"))
+
+    return reference.try_in_turn(order, write)
 
 
-def _float_bundle(model: Model, pixels: NDArray[np.uint8]) -> Bundle:
-    """Its network must compute what the run's does. A fused head is the same graph in both."""
+def _float_graph(model: Model, pixels: NDArray[np.uint8]) -> bytes:
+    """It must compute what the run's network does."""
     description = model.description
-    if not description.uses_network:
-        return Bundle(description, "float", None)
     graph = graphs.float_graph(model.network, description.preprocess.size)
     # Target by target, since a large amount would drown any fault in the others.
     cuts = [span.stop for _, span in description.targets.spans][:-1]
@@ -88,22 +115,7 @@ def _float_bundle(model: Model, pixels: NDArray[np.uint8]) -> Bundle:
                 "The ONNX network disagrees with the run's, so no bundle was written. "
                 "Predict with the run itself, or train another model."
             )
-    return Bundle(description, "float", graph)
-
-
-def _candidates(
-    plain: Bundle, order: Sequence[str], calibration: Callable[[], NDArray[np.uint8]]
-) -> Iterator[Bundle]:
-    if plain.network is None and "float" not in order:
-        raise UserError(
-            "This fused run uses no network, so there is nothing to quantise. Leave out --precision."
-        )
-    if plain.network and "int8" in order:
-        yield replace(plain, precision="int8", network=graphs.int8_graph(plain.network, calibration()))
-    if plain.network and "int8-weights" in order:
-        yield replace(plain, precision="int8-weights", network=graphs.int8_weights_graph(plain.network))
-    if "float" in order:
-        yield plain
+    return graph
 
 
 def originals(run: Run, table: pd.DataFrame | None) -> pd.DataFrame:

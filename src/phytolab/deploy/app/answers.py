@@ -90,8 +90,9 @@ def _amount(calibration: AmountCalibration, outputs: Value, width: int) -> _Answ
     graph, value = outputs.graph, outputs.then("Clip", least, most)
     if not calibration.margins:
         return _Answer(graph.constant([0.0]), amount=value + np.array([0, np.nan, np.nan]))
-    band = (outputs > np.array([*calibration.edges, np.inf])).astype(np.int64).reduce("Sum", 0)
-    margin = graph("Gather", np.array(calibration.margins, float), band)
+    margin = graph.constant(np.array(calibration.margins, float))
+    if calibration.edges:
+        margin = margin.take((outputs > np.array(calibration.edges, float)).astype(np.int64).reduce("Sum", 0))
     amount = (value + margin * [0.0, -1.0, 1.0]).then("Clip", least, most)
     if not calibration.blind_width:
         return _Answer(graph.constant([0.0]), amount=amount)

@@ -1,9 +1,6 @@
 """Drawn pictures, on which an app or a browser can show that it computes what the bundle does."""
 
-from pathlib import Path
-
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from phytolab.data.demo import draw_leaf
@@ -17,10 +14,8 @@ PICTURES: dict[str, tuple[dict[str, float], tuple[int, int]]] = {
 }
 
 
-def write_picture(folder: Path, name: str) -> NDArray[np.uint8]:
+def drawn(name: str) -> Image.Image:
     """Its hard edges show up a wrong resize, and keep the file small."""
     symptoms, size = PICTURES[name]
     leaf = draw_leaf(symptoms, DRAWN_SIDE, np.random.default_rng(size))
-    picture = leaf.resize(size, Image.Resampling.NEAREST)
-    picture.save(folder / name)
-    return np.asarray(picture)
+    return leaf.resize(size, Image.Resampling.NEAREST)

@@ -9,9 +9,9 @@ from phytolab.models.onnx_builder import Value
 LUMA = (0.299, 0.587, 0.114)
 BRIGHTEST = 0.02  # of the pixels: a leaf on black cloth is well lit
 WIDE_STEP = 3
-GRAIN = 2.0  # grey levels, which sensors and compression leave in any photo
-LIMITS = {"dark": 40.0, "blurred": 0.14}
-LEEWAY = 0.8
+GRAIN = 0.75  # grey levels, which sensors and compression leave in any photo
+LIMITS = {"dark": 40.0, "blurred": 0.09}
+LEEWAY = 0.25  # of a limit, below the worst of a model's own photos
 
 
 def add_quality(pixels: Value, shape: tuple[int, int]) -> None:
@@ -20,14 +20,14 @@ def add_quality(pixels: Value, shape: tuple[int, int]) -> None:
     brightest = grey.reshape(-1).largest(max(round(BRIGHTEST * shape[0] * shape[1]), 1))
     graph.output("dark", brightest.reduce("Mean", 0), np.float32, [])
     fine, coarse = (_curvatures(grey.reshape(1, 1, *shape), step) for step in (1, WIDE_STEP))
-    # A shaken camera blurs in one direction only.
-    graph.output("blurred", (fine / (coarse + GRAIN)).reduce("Min", 0, 1), np.float32, [])
+    # The worst direction counts, since a shaken camera blurs in only one.
+    graph.output("blurred", ((fine - GRAIN) / (coarse + GRAIN)).reduce("Min", 0, 1), np.float32, [])
 
 
 def limits(own_photos: Sequence[Mapping[str, np.ndarray]]) -> dict[str, float]:
     """Lowered for a model that learned from dark or soft photos, and so can judge them."""
     return {
-        name: min(limit, LEEWAY * float(np.quantile([photo[name] for photo in own_photos], 0.02)))
+        name: min(limit, float(np.quantile([photo[name] for photo in own_photos], 0.02)) - LEEWAY * limit)
         for name, limit in LIMITS.items()
     }
 
