@@ -166,6 +166,14 @@ def evaluate(
 
 
 @seldom_collecting()
+def doctor() -> None:
+    """Print what this machine offers. Raises a UserError if runs would fail, be wrong or leave a GPU idle."""
+    from phytolab.jobs.doctor import doctor
+
+    doctor()
+
+
+@seldom_collecting()
 def _launch(
     verb: str,
     overrides: Sequence[str],

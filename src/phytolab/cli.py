@@ -27,6 +27,7 @@ Again = Annotated[Path | None, Parameter(help="Start from this run's config.yaml
 TrustCode = Annotated[bool, Parameter(help="With --again, import the code that the run's config.yaml names.")]
 ConfigDir = Annotated[Path | None, Parameter(help="A folder with config groups of your own.")]
 Show = Annotated[bool, Parameter(name=["--show-config"], help="Print the resolved config, and run nothing.")]
+Fetch = Annotated[bool, Parameter(help="Download the weights that this command needs, and run nothing.")]
 Overrides = Annotated[str, Parameter(name="KEY=VALUE", help="Settings, such as data.root=PHOTOS.")]
 Labels = Annotated[tuple[Path, ...], Parameter(help="A table of labels. Repeat it for one table per part.")]
 From = Annotated[
@@ -52,11 +53,14 @@ def fit(
     again: Again = None,
     config_dir: ConfigDir = None,
     show: Show = False,
+    fetch: Fetch = False,
 ) -> None:
     """Make the best model of a folder of photos (data.root=), and score it by k folds."""
     from phytolab.jobs.launch import launch
 
-    launch("fit", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show)
+    launch(
+        "fit", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show, fetch=fetch
+    )
 
 
 @app.command(sort_key=1)
@@ -67,6 +71,7 @@ def train(
     trust_code: TrustCode = False,
     config_dir: ConfigDir = None,
     show: Show = False,
+    fetch: Fetch = False,
 ) -> None:
     """Train a network on a folder of photos, and score it."""
     from phytolab.jobs.launch import launch
@@ -78,6 +83,7 @@ def train(
         again=again,
         config_dir=config_dir,
         show=show,
+        fetch=fetch,
         trust_code=trust_code,
     )
 
@@ -89,11 +95,14 @@ def fuse(
     again: Again = None,
     config_dir: ConfigDir = None,
     show: Show = False,
+    fetch: Fetch = False,
 ) -> None:
     """Fuse handcrafted and deep features of a trained run (run=RUN) or a frozen backbone (data.root=)."""
     from phytolab.jobs.launch import launch
 
-    launch("fuse", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show)
+    launch(
+        "fuse", list(overrides), multirun=multirun, again=again, config_dir=config_dir, show=show, fetch=fetch
+    )
 
 
 @app.command(sort_key=3)
@@ -277,6 +286,12 @@ def dashboard(sweep: Path, /) -> None:
     from phytolab.tracking.dashboard import dashboard
 
     dashboard(sweep)
+
+
+@app.command(sort_key=10)
+def doctor() -> None:
+    """Check this machine's device, cache, weights and W&B login, and say what to do about any problem."""
+    api.doctor()
 
 
 def run(arguments: Sequence[str]) -> int:
