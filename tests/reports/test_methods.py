@@ -87,6 +87,7 @@ def test_a_fusion_says_how_its_network_was_trained_and_what_was_picked(fused):
     alpha, gamma, cost = (f"{value:g}" for value in result.metrics["fusion"]["picked"].values())
     assert "first trained on the same training photos" in text
     assert f"The validation photos picked alpha {alpha}, gamma {gamma} and C {cost}." in text
+    assert "trained for 15 epochs" in text and "epochs" not in frozen
     assert "Nyström" not in text
     assert "without further training" in frozen
 

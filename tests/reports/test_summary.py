@@ -106,7 +106,7 @@ def test_the_winners_whole_report_has_the_pooled_figure_and_leads_back(
     page.click("#whole a")
 
     assert page.url.endswith("/report.html")
-    assert outcome.endswith(page.inner_text("#quote .figure"))
+    assert page.inner_text("#quote .figure") == outcome
     assert class_names(page) == sorted(NAMES)
     assert set(page.locator("#mistakes b").all_inner_texts()) <= set(NAMES)
     page.click("#back")

@@ -145,7 +145,7 @@ def test_a_summary_pools_the_folds_and_ranks_by_the_mean_score(
     assert best["score"] == pytest.approx(np.mean([run.metrics["score"] for run in runs[3:]]))
     assert best["score_low"] < best["score"] < best["score_high"]
     assert 0.85 < best["severity/kappa"] < 1
-    assert summary.rankings[0].evidence == "It is better than noise=2.0."
+    assert summary.rankings[0].evidence == "It is better than 'noise=2.0'."
     grades = pd.concat(run.predictions for run in runs[3:]).query("true_severity != ''")
     kappa = cohen_kappa_score(grades["true_severity"], grades["predicted_severity"], weights="quadratic")
     assert summary.scorecard.scores["targets"]["severity"]["kappa"] == pytest.approx(kappa)

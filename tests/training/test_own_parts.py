@@ -89,7 +89,9 @@ def test_a_loss_for_each_photo_is_weighted_as_the_shipped_ones_are(train, assert
     plain, focal = train(), train("loss=focal")
     assert_same_outcome(train("loss._target_=mine.each_photo"), plain)
     assert (focal.history["train_loss"] < 0.8 * plain.history["train_loss"]).all()
-    assert "(gamma 2) with label smoothing 0.1 and class weights" in methods(focal)
+    assert "the focal loss (Lin et al., 2017; gamma 2) with label smoothing 0.1 and class weights" in methods(
+        focal
+    )
 
     of_0_3_0 = {key: value for key, value in plain.config.items() if key not in ("loss", "callbacks")}
     assert identity(of_0_3_0) == identity(plain.config) != identity(focal.config)

@@ -239,15 +239,20 @@ def _shortcuts(shortcuts: list[Shortcut]) -> Iterator[Finding]:
 def _given_away(shortcut: Shortcut) -> pd.Series:
     """The photos of each value's commonest class, where that class is commoner there than in the set."""
     values, labels = shortcut.values, shortcut.labels
-    counts = labels.groupby(values).value_counts()
-    totals, shares = counts.groupby(level=0).sum(), labels.value_counts(normalize=True)
+    best = labels.groupby(values).value_counts().groupby(level=0).head(1)
+    totals, shares = values.value_counts(), labels.value_counts(normalize=True)
+    excess = {
+        (value, label): n - shares[label] * totals[value] for (value, label), n in best.to_dict().items()
+    }
+    telling = sorted(
+        (key for key in excess if excess[key] > 0 and best[key] > 1), key=lambda key: -excess[key]
+    )
     cases = []
-    for (value, label), count in counts.groupby(level=0).head(1).to_dict().items():
-        if count > 1 and (excess := count - shares[label] * totals[value]) > 0:
-            which = f"Border colour {len(cases) + 1}" if shortcut.cue == BORDER else value
-            name = f"{which}: {count:,} of {totals[value]:,} photos are {label}"
-            cases.append((excess, pd.Series(name, labels.index[(values == value) & (labels == label)])))
-    return pd.concat([own for _, own in sorted(cases, key=lambda case: -case[0])] or [pd.Series()])
+    for number, (value, label) in enumerate(telling, 1):
+        which = f"Border colour {number}" if shortcut.cue == BORDER else value
+        name = f"{which}: {best[value, label]:,} of {totals[value]:,} photos are {label}"
+        cases.append(pd.Series(name, labels.index[(values == value) & (labels == label)]))
+    return pd.concat(cases or [pd.Series()])
 
 
 def _confined(values: pd.Series, labels: pd.Series) -> dict[str, str]:

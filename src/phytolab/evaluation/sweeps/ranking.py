@@ -127,10 +127,15 @@ class Ranking:
         """What was picked and how it did, in a sentence or two."""
         if self.pick is None:
             return f"No configuration is known to fit within {self.budget}."
-        chosen, within = self.pick.configuration, f" within {self.budget}" if str(self.budget) else ""
-        among = f"among {len(self.candidates)}{within}"
-        picked = f"{chosen.name} was picked {among}, on validation {self.measure_name}. "
-        return picked * (len(self.entries) > 1) + self.figure_of(chosen)
+        return f"{self.choice} {self.figure_of(self.pick.configuration)}".strip()
+
+    @property
+    def choice(self) -> str:
+        """Empty where there was none to make."""
+        if self.pick is None or len(self.entries) == 1:
+            return ""
+        among = f"among {len(self.candidates)}" + f" within {self.budget}" * bool(str(self.budget))
+        return f"{self.pick.configuration.name} was picked {among}, on validation {self.measure_name}."
 
     def figure_of(self, configuration: Configuration) -> str:
         """The one to quote for it, in a sentence or two."""
@@ -155,7 +160,7 @@ class Ranking:
         return " ".join(
             sentence.format(some(rivals, MOST_RIVALS_NAMED))
             for verdict, sentence in SENTENCES.items()
-            if (rivals := [each.rival.name for each in self.comparisons if each.verdict == verdict])
+            if (rivals := [f"'{each.rival.name}'" for each in self.comparisons if each.verdict == verdict])
         )
 
     @property

@@ -1,13 +1,17 @@
 """What `fit` and `fuse` built on a network's features."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from phytolab.data.changes import CHANGES
 from phytolab.data.target import Targets
+from phytolab.errors import UserError
 from phytolab.evaluation.sweeps.configurations import Result
 from phytolab.reports.methods.networks import backbone, describe_stages
 from phytolab.reports.methods.phrases import Config, any_of, arguments, either, listed
-from phytolab.reports.methods.training import augmentation, class_weights
+from phytolab.reports.methods.training import augmentation, class_weights, describe_training
+from phytolab.runs import Run
 
 BLOCKS = ("colour", "texture", "shape")
 FEATURES = {"fused": "combined handcrafted and deep", "depths": "deep"}
@@ -42,7 +46,7 @@ def describe_blend(results: Sequence[Result]) -> Iterator[str]:
     )
     yield from describe_stages([head["network"] for head in tuned])
     yield (
-        f"Both were trained for {effort('steps')} steps with AdamW [@loshchilov2019decoupled] on PyTorch's "
+        f"The second and third were trained for {effort('steps')} steps with AdamW [@loshchilov2019decoupled] on PyTorch's "
         "default one-cycle schedule [@smith2018super], in which the momentum cycles between 0.95 and 0.85. "
         f"The members learned with {either(blends, lambda blend: class_weights(blend['class_balance']))}."
     )
@@ -56,6 +60,8 @@ def describe_fusion(results: Sequence[Result], targets: Targets) -> Iterator[str
     fusions = [result.metrics["fusion"] for result in results]
     if deep := [result.config for result in results if result.uses_network]:
         yield f"For the deep features, the network was {either(deep, _provenance)}."
+    if trained := [config for result in results if (config := _trained_by(result))]:
+        yield from describe_training(trained, targets)
     chosen = [result.config["features"] for result in results]
     if blocks := [
         name + arguments(own) for name in BLOCKS if (own := [f[name] for f in chosen if f.get(name)])
@@ -80,6 +86,15 @@ def describe_fusion(results: Sequence[Result], targets: Targets) -> Iterator[str
         yield "That gamma is in units of one over the features' total variance."
     if ranks := [each["landmarks"] for each in fusions if each.get("kernel") == "nystroem"]:
         yield f"The kernel was approximated by Nyström's method, at rank {any_of(ranks)}."
+
+
+def _trained_by(result: Result) -> Config | None:
+    """The settings of the run whose network it fused, if that run is still where it was."""
+    with suppress(UserError):
+        if result.uses_network and (folder := result.config["run"]):
+            base = Run(Path(folder))
+            return base.config if base.status["identity"] == result.status["trained"] else None
+    return None
 
 
 def _classifier(result: Result) -> str:

@@ -56,7 +56,10 @@ def describe_stages(models: Sequence[Config]) -> Iterator[str]:
 
 def backbone(model: Config, pretrained: bool, continued: bool = False) -> str:
     name = network_name(model)
-    name += _cited(name, DESIGNS) + " with RMS pooling" * (model.get("pooling") == "rms")
+    cited = _cited(name, DESIGNS)
+    if pretrained and model["family"] == "timm":  # what follows its dot names the weights
+        name = name.replace(model["name"], model["name"].partition(".")[0])
+    name += cited + " with RMS pooling" * (model.get("pooling") == "rms")
     if model.get("pyramid", "none") != "none":
         name += f" of levels {listed(model['levels'])}"
     if depths := model.get("depths"):

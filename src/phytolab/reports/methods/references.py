@@ -28,12 +28,12 @@ class Reference:
     def label(self) -> str:
         first, *others = (author.partition(",")[0] for author in self.authors)
         who = f"{first} et al." if others[1:] or others == ["others"] else " and ".join([first, *others])
-        return f"{who}, {self.fields.get('year', self.fields.get('note'))}"
+        return f"{who}, {self.fields['year']}" if "year" in self.fields else who
 
     @property
     def text(self) -> str:
         fields = self.fields
-        where = [fields[name] for name in _PLACES if name in fields and fields[name] not in self.label]
+        where = [fields[name] for name in _PLACES if name in fields]
         details = [
             f"{name} {fields[name].replace('--', '–')}" for name in ("volume", "pages") if name in fields
         ]
@@ -60,7 +60,8 @@ class Cited:
 
     @property
     def text(self) -> str:
-        return self._joined(str, lambda works: f" ({'; '.join(work.label for work in works)})")
+        text = self._joined(str, lambda works: f" ({'; '.join(work.label for work in works)})")
+        return re.sub(r"(, \d{4})\) \(", r"\1; ", text)  # settings join the bracket of a citation
 
     @property
     def latex(self) -> Latex:
