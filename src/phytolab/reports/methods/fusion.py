@@ -46,8 +46,9 @@ def describe_blend(results: Sequence[Result]) -> Iterator[str]:
     )
     yield from describe_stages([head["network"] for head in tuned])
     yield (
-        f"The second and third were trained for {effort('steps')} steps with AdamW [@loshchilov2019decoupled] on PyTorch's "
-        "default one-cycle schedule [@smith2018super], in which the momentum cycles between 0.95 and 0.85. "
+        f"The second and third were trained for {effort('steps')} steps with AdamW "
+        "[@loshchilov2019decoupled] on PyTorch's default one-cycle schedule [@smith2018super], in which the "
+        "momentum cycles between 0.95 and 0.85. "
         f"The members learned with {either(blends, lambda blend: class_weights(blend['class_balance']))}."
     )
     yield (
