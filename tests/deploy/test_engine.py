@@ -84,9 +84,9 @@ def test_every_exif_orientation_comes_out_upright(error):
 
 
 def test_a_camera_size_jpeg_is_reduced_as_in_training_also_without_image_decoder(error, decoded, phone):
-    photo = saved(PICTURE.resize((3204, 2400)), exif=turned(6))
+    photo = saved(PICTURE.resize((3203, 2401)), exif=turned(6))
     for _ in range(2):
-        assert decoded(photo).shape == (801, 600, 3)
+        assert decoded(photo).shape == (801, 601, 3)
         assert error(photo).mean() < 1
         phone.reload()
         phone.evaluate("delete window.ImageDecoder")
@@ -177,7 +177,7 @@ def test_the_engine_answers_as_predict_does_and_tells_what_it_cannot_judge(phone
     dark, cut, blurred, large = phone.evaluate(PREDICT, list(map(as_text, files)))
     assert (dark["quality"], cut, blurred["quality"]) == ("dark", "cut-off", "blurred")
     kept = Image.open(io.BytesIO(base64.b64decode(large["picture"])))
-    assert (kept.format, kept.size, dict(kept.getexif())) == ("JPEG", (682, 1024), {})
+    assert (kept.format, kept.size, dict(kept.getexif())) == ("JPEG", (683, 1024), {})
 
 
 def test_a_browser_that_computes_wrongly_or_not_at_all_gives_no_answer(load, site, tmp_path):

@@ -57,12 +57,12 @@ async function draft(data, header, count, colours) {
 
 // At exactly a half, the plainest smoothing is the mean of four pixels.
 function drawn(source, scale, background, imageSmoothingQuality = "low") {
-  const [width, height] = [source.width * scale, source.height * scale];
-  const canvas = new OffscreenCanvas(...[width, height].map((length) => Math.max(Math.floor(length), 1)));
+  const [width, height] = [source.width, source.height].map((length) => Math.max(Math.round(length * scale), 1));
+  const canvas = new OffscreenCanvas(width, height);
   const context = canvas.getContext("2d", { willReadFrequently: true });
   if (!context) throw failure("too-large");
   Object.assign(context, { fillStyle: background, imageSmoothingQuality });
-  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.fillRect(0, 0, width, height);
   context.drawImage(source, 0, 0, width, height);
   return canvas;
 }
