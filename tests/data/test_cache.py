@@ -188,6 +188,20 @@ def test_damage_to_any_file_of_the_cache_is_noticed_and_mended(leaves, damage):
         assert load() == expected
 
 
+def test_an_array_that_is_left_unread_is_neither_checked_nor_given_and_is_mended_when_it_is_wanted():
+    def rows(*unread):
+        row = {"small": np.ones(1), "large": np.ones(9)}
+        return Shelf("s", 1, unread).fill(["a"], lambda _: [row], "")
+
+    rows()
+    DAMAGES["zeroed"](large := next(cache.cache_root().glob("*/large")))
+    assert rows("large").whole("small").all()
+    assert not any(large.read_bytes())
+    with pytest.raises(KeyError):
+        rows("large").whole("large")
+    assert rows().whole("large").all()
+
+
 def test_training_on_a_zeroed_cache_gives_the_same_predictions(phytolab, tiny, leaves, tmp_path, monkeypatch):
     monkeypatch.setattr("phytolab.jobs.sweep.write_run_report", lambda run: run.report)
     for name in "first", "second":

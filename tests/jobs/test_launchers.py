@@ -75,7 +75,7 @@ def test_a_launcher_without_its_extra_names_it(train, monkeypatch):
     import hydra_plugins.hydra_submitit_launcher.config  # noqa: F401
 
     monkeypatch.delitem(ConfigStore.instance().repo["hydra"]["launcher"], "submitit_slurm.yaml")
-    assert "pip install '.[slurm]'" in train("out", "launcher=slurm", fails=True)
+    assert 'pip install ".[slurm]"' in train("out", "launcher=slurm", fails=True)
 
 
 def test_a_single_job_also_goes_to_slurm_which_must_be_there(train, monkeypatch, tmp_path):

@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -59,12 +59,12 @@ def entries_of(kind: str) -> list[Path]:
     return [entry for each in roots for entry in sorted(each.glob(f"{kind}-{_DIGEST}"))]
 
 
-def claim(entry: Path) -> bool:
-    """Whether it has every byte as it was written. If so, nothing drops it until this process ends."""
+def claim(entry: Path, unread: Collection[str] = ()) -> bool:
+    """Whether its files, but the `unread`, are as written. Nothing then drops it until this process ends."""
     if entry.parent != cache_root() or not _reserve(entry):
-        return _is_intact(entry)
+        return _is_intact(entry, unread)
     with locked(entry):
-        return _keep_or_drop(entry)
+        return _keep_or_drop(entry, unread)
 
 
 def cached(kind: str, key: object, build: Callable[[Path], None]) -> Path:
@@ -79,7 +79,7 @@ def cached(kind: str, key: object, build: Callable[[Path], None]) -> Path:
             return entry
         with scratch_in(entry.parent) as scratch:
             build(scratch)
-            (scratch / _CHECKSUMS).write_bytes(_checksums(scratch))
+            (scratch / _CHECKSUMS).write_text(json.dumps(_checksums(scratch)))
             for name in names_under(scratch):
                 files.flush(scratch / name)
             scratch.rename(entry)
@@ -113,8 +113,8 @@ def _in_use(root: Path, name: str = "*") -> set[Path]:
     return {root / mark.stem for mark in root.glob(f"{PARTIAL}*/{name}{_IN_USE}")}
 
 
-def _keep_or_drop(entry: Path) -> bool:
-    if _is_intact(entry):
+def _keep_or_drop(entry: Path, unread: Collection[str] = ()) -> bool:
+    if _is_intact(entry, unread):
         with suppress(PermissionError):  # it is another user's
             os.utime(entry)
         return True
@@ -124,20 +124,21 @@ def _keep_or_drop(entry: Path) -> bool:
     return False
 
 
-def _checksums(entry: Path) -> bytes:
+def _checksums(entry: Path, unread: Collection[str] = ()) -> dict[str, str]:
     """With a hash that keeps up with a disk, since every job reads gigabytes of pixels through it."""
     found = {}
     for name in names_under(entry):
-        if not Path(name).name.startswith("."):
+        if not Path(name).name.startswith(".") and name not in unread:
             with (entry / name).open("rb") as file:
                 found[name] = hashlib.file_digest(file, xxh3_64).hexdigest()
-    return json.dumps(found).encode()
+    return found
 
 
-def _is_intact(entry: Path) -> bool:
+def _is_intact(entry: Path, unread: Collection[str] = ()) -> bool:
     try:
-        return (entry / _CHECKSUMS).read_bytes() == _checksums(entry)
-    except OSError:
+        written = json.loads((entry / _CHECKSUMS).read_bytes())
+        return {name: written[name] for name in written if name not in unread} == _checksums(entry, unread)
+    except (OSError, ValueError, TypeError):
         return False
 
 

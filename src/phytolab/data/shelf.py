@@ -4,12 +4,12 @@ Rows that are made together share one cache entry, a pack. No pack is ever alter
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, Self, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 
@@ -25,9 +25,10 @@ Row = Mapping[str, Any]  # arrays, of the same shape in every row, and small val
 
 
 class _Pack:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, unread: Collection[str]) -> None:
         contents = json.loads((folder / _CONTENTS).read_bytes())
-        self.folder, self.arrays, self.values = folder, contents["arrays"], contents["values"]
+        self.folder, self.values = folder, contents["values"]
+        self.arrays = {field: layout for field, layout in contents["arrays"].items() if field not in unread}
 
 
 _Spot = tuple[_Pack, int]
@@ -72,9 +73,6 @@ class Rows:
     names: tuple[str, ...]
     spots: tuple[_Spot | None, ...]
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.kind, self.names + other.names, self.spots + other.spots)
-
     @cached_property
     def key(self) -> str:
         """Stands for all that the rows depend on, however they are packed."""
@@ -93,8 +91,9 @@ class Rows:
 class Shelf:
     """`key` and a row's name together stand for all that the row depends on. A name is one line of ASCII."""
 
-    def __init__(self, kind: str, key: object) -> None:
-        self._kind = f"{kind}-{digest(key)}"
+    def __init__(self, kind: str, key: object, unread: Collection[str] = ()) -> None:
+        """The arrays named as `unread` cannot be had from this shelf, which saves checking them."""
+        self._kind, self._unread = f"{kind}-{digest(key)}", unread
         self._spots: dict[str, _Spot] = {}
         self._offers: dict[Path, set[str]] = {}
 
@@ -104,7 +103,7 @@ class Shelf:
         for entry in entries_of(self._kind) if wanted else ():
             if entry not in self._offers:
                 self._offers[entry] = set(_names_in(entry))
-            if not wanted.keys().isdisjoint(self._offers[entry]) and claim(entry):
+            if not wanted.keys().isdisjoint(self._offers[entry]) and claim(entry, self._unread):
                 for name in self._open(entry):
                     wanted.pop(name, None)
         return sorted(wanted.values())
@@ -135,7 +134,7 @@ class Shelf:
         return self.get(names)
 
     def _open(self, entry: Path) -> list[str]:
-        pack, names = _Pack(entry), _names_in(entry)
+        pack, names = _Pack(entry, self._unread), _names_in(entry)
         for place, name in enumerate(names):
             self._spots.setdefault(name, (pack, place))
         return names

@@ -1,7 +1,7 @@
 """Arrays computed once from each variant of a photo, whatever set it is in."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -28,7 +28,9 @@ class Extractor:
     alter: Callable[[np.ndarray, pd.DataFrame], np.ndarray] = changed
 
 
-def extracted(pixels: PixelCache, variants: pd.DataFrame, extractor: Extractor) -> Rows:
+def extracted(
+    pixels: PixelCache, variants: pd.DataFrame, extractor: Extractor, unread: Collection[str] = ()
+) -> Rows:
     """Beside the extractor's arrays, the value `SECONDS` is the time that each row took, now or earlier."""
 
     def describe(rows: pd.DataFrame) -> Arrays:
@@ -42,5 +44,5 @@ def extracted(pixels: PixelCache, variants: pd.DataFrame, extractor: Extractor) 
             for place in range(len(batch)):
                 yield {SECONDS: seconds} | {name: array[place] for name, array in arrays.items()}
 
-    shelf = Shelf(extractor.name, [FUSION_FORMAT, asdict(pixels.preprocess), extractor.key])
+    shelf = Shelf(extractor.name, [FUSION_FORMAT, asdict(pixels.preprocess), extractor.key], unread)
     return shelf.fill(names_of(variants), make, f"Extracting {extractor.name} features")

@@ -35,7 +35,7 @@ class Ridge(ClassifierMixin, BaseEstimator):
         if y.ndim == 1:
             self.classes_ = np.unique(y)
             y = y[:, None] == self.classes_
-        self.centre_, self.spread_ = X.mean(axis=0), X.std(axis=0) + np.float32(1e-6)
+        self.centre_, self.spread_ = _mean_and_spread(X)
         features, targets = self._standardised(X), y.astype(np.float32)
         weights = np.ones(len(y), np.float32) if sample_weight is None else sample_weight.astype(np.float32)
         groups = np.arange(len(y)) if groups is None else groups
@@ -65,6 +65,13 @@ class Ridge(ClassifierMixin, BaseEstimator):
         features = X - self.centre_
         features /= self.spread_
         return features.clip(-CLIP, CLIP, out=features)
+
+
+def _mean_and_spread(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few rows at a time, which stay in the processor's cache. `std` would go through a copy of all."""
+    mean = X.mean(axis=0)
+    squares = sum(np.square(X[start : start + 32] - mean).sum(axis=0) for start in range(0, len(X), 32))
+    return mean, np.sqrt(squares / len(X)) + np.float32(1e-6)
 
 
 def left_out_errors(

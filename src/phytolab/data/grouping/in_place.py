@@ -31,15 +31,17 @@ def posed(picture: np.ndarray, pose: int) -> np.ndarray:
 class KeyIndex:
     def __init__(self, keys: np.ndarray) -> None:
         """`keys` has a row for each picture, as it lies."""
-        sharing = np.bincount(keys.ravel(), minlength=keys.shape[1] << _KEY_BITS)
-        rare = (keys > 0) & (sharing[keys] <= MOST_SHARING)
-        weights = sharing[keys[rare]].astype(np.float32) ** -0.5
-        self._votes = csr_array((weights, (keys[rare], rare.nonzero()[0])), (len(sharing), len(keys)))
+        self._keys, which, sharing = np.unique(keys, return_inverse=True, return_counts=True)
+        rare = (keys > 0) & (sharing[which] <= MOST_SHARING)
+        weights = sharing[which[rare]].astype(np.float32) ** -0.5
+        self._votes = csr_array((weights, (which[rare], rare.nonzero()[0])), (len(sharing), len(keys)))
 
     def suspects(self, place: int, keys: np.ndarray) -> list[tuple[int, int]]:
         """The likeliest other pictures, each with the pose that lays this one over it."""
-        votes = self._votes[keys.ravel()].tocoo()
-        named, which = np.unique(votes.col * POSES + votes.row // keys.shape[1], return_inverse=True)
+        nearest = np.searchsorted(self._keys[:-1], keys)
+        known = self._keys[nearest] == keys
+        votes, poses = self._votes[nearest[known]].tocoo(), known.nonzero()[0]
+        named, which = np.unique(votes.col * POSES + poses[votes.row], return_inverse=True)
         totals = np.bincount(which, votes.data) * (named // POSES != place)
         best = np.argsort(-totals, kind="stable")[:SUSPECTS]
         return [divmod(int(suspect), POSES) for suspect in named[best[totals[best] >= MIN_VOTES]]]

@@ -60,10 +60,10 @@ def fit(run: Run, parts: AllFolds, model: Model, recipe: BlendRecipe) -> None:
         subject = subject_width(model.network.backbone)
         return Members(among, frozen, parts.photos.targets, subject, recipe.settings.class_balance)
 
-    frozen = extracted(parts.photos.pixels, every[:count], extractor)
+    frozen = extracted(parts.photos.pixels, every[:count], extractor, unread=[PATCHES])
     seconds_per_photo = sum(frozen.values(SECONDS)) / count
     _show_first_figure(members(rows[is_unchanged(rows)], frozen), parts, recipe.effort, seconds_per_photo)
-    frozen += extracted(parts.photos.pixels, every[count:], extractor)
+    frozen = extracted(parts.photos.pixels, every, extractor)
 
     patches = frozen.rows_of(PATCHES)
     trainer = PatchTrainer(patches, patches, recipe.settings.patch_head, recipe.effort.steps, recipe.compute)
