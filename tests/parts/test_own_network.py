@@ -13,10 +13,11 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import nn
 
 import phytolab as api
+from phytolab.deploy.heat import heat_maps
+from phytolab.deploy.predictor import Predictor
 from phytolab.errors import UserError
 from phytolab.models.checkpoint import load_model
 from phytolab.models.network import infer
-from phytolab.reports.mistakes import activation_map
 from phytolab.runs import Run, find_runs
 
 
@@ -142,12 +143,12 @@ def test_a_graph_that_reads_other_files_is_refused(own, tmp_path):
 
 
 def test_a_graphs_map_is_brightest_on_what_decides_it(own, monkeypatch):
-    network = load_model(own.checkpoint).network
-    monkeypatch.setattr(network, "outputs", lambda pixels: (pixels.float().amax((1, 2)),) * 2)
+    model = load_model(own.checkpoint)
+    monkeypatch.setattr(model.network, "outputs", lambda pixels: (pixels.float().amax((1, 2)),) * 2)
     pixels = np.zeros((40, 60, 3), np.uint8)
-    pixels[1:7, 50:58, 0] = 255
-    heat = activation_map(network, pixels, np.array([2, -1, -1]) / 3)
-    assert heat[0, -1] == 1 and not heat[100:].any() and not heat[:, :100].any()
+    pixels[1:5, 55:59, 0] = pixels[35:39, 1:5, 0] = 255  # either would suffice
+    (heat,) = heat_maps(Predictor.from_model(model), pixels, np.array([[2, -1, -1]]) / 3)
+    assert heat[0, -1] == heat[-1, 0] > 0 and np.count_nonzero(heat > heat.max() / 2) == 2
 
 
 def test_no_fold_inherits_weights_through_what_a_factory_shares(small, tmp_path, monkeypatch):

@@ -8,13 +8,13 @@ from phytolab.data.decode import Unreadable
 from phytolab.data.index.archives import ARCHIVE_SUFFIXES, photo_folder
 from phytolab.data.index.listing import some
 from phytolab.data.index.walk import find_photos
+from phytolab.deploy.explain import Predicted, destination_for, explain_all
 from phytolab.deploy.predictor import Prediction, Predictor
 from phytolab.errors import UserError
 from phytolab.models.verdicts import VERDICTS
 from phytolab.output import files
 from phytolab.output.destinations import require_outside, single_file
 from phytolab.output.terminal import say, track, warn
-from phytolab.output.wording import percent
 
 
 def predict(model: Path, photos: Sequence[Path], out: Path | None = None, explain: bool = False) -> None:
@@ -36,7 +36,9 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None, explai
             f"There are no photos to predict{where}. Name the model first, then photos or folders of them."
         )
     predictor = Predictor.load(model)
+    destination = destination_for(model, photos, out) if explain else None
     verdicts: Counter[str] = Counter()
+    to_explain = []
 
     def readable(results: Iterable[tuple[Path, Prediction | Unreadable]]) -> Iterator[tuple[str, Prediction]]:
         for path, result in results:
@@ -45,21 +47,24 @@ def predict(model: Path, photos: Sequence[Path], out: Path | None = None, explai
                 warn(f"Skipped {name}: {result}.")
             else:
                 verdicts[result.verdict] += 1
+                if explain:
+                    to_explain.append(Predicted(path, name, result))
                 yield name, result
         if not verdicts:
             raise UserError("No photo could be read.")
 
     if out is None:
         for name, result in readable(predictor.predict_many(paths)):
-            how_sure = [percent(result.confidence)] * predictor.targets.is_one_label
-            say(f"{name}: {', '.join([result.sentence, *how_sure, result.verdict])}")
-        return
-    results = readable(track(predictor.predict_many(paths), "Predicting", len(paths)))
-    rows = ([name, *prediction.row.values()] for name, prediction in results)
-    with single_file(out).writing() as folder:
-        files.write_csv(folder / out.name, ["path", *predictor.description.columns], rows)
-    counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS)
-    say(f"Predicted {verdicts.total():,} of {len(paths):,} photos ({counts}): {out}")
+            say(f"{name}: {result.line}")
+    else:
+        results = readable(track(predictor.predict_many(paths), "Predicting", len(paths)))
+        rows = ([name, *prediction.row.values()] for name, prediction in results)
+        with single_file(out).writing() as folder:
+            files.write_csv(folder / out.name, ["path", *predictor.description.columns], rows)
+        counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS)
+        say(f"Predicted {verdicts.total():,} of {len(paths):,} photos ({counts}): {out}")
+    if destination:
+        explain_all(model, predictor, to_explain, destination)
 
 
 def _as_given(path: Path, archives: Mapping[Path, Path]) -> Path:

@@ -1,4 +1,4 @@
-"""One photo's answers, as values and in words. web/answers.js words them alike."""
+"""One photo's answers, as values and in words."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +10,7 @@ import numpy as np
 from phytolab.data.target import NO_TAG, Tags, Target
 from phytolab.evaluation.figures import amount
 from phytolab.models.description import Description
+from phytolab.output.wording import percent
 
 Row = Mapping[str, Any]
 NO_EMBEDDING = np.zeros(0, np.float32)
@@ -38,6 +39,12 @@ class Prediction:
     sentence: str
     row: Row = field(repr=False)  # the cells of `predict`'s table
     embedding: np.ndarray = field(default_factory=lambda: NO_EMBEDDING, repr=False, compare=False)
+
+    @property
+    def line(self) -> str:
+        """As `predict` prints it. Only one label alone has a plain `confidence` to show."""
+        how_sure = [percent(self.confidence)] * ("confidence" in self.row)
+        return ", ".join([self.sentence, *how_sure, self.verdict])
 
 
 def predictions(description: Description, logits: np.ndarray, distances: np.ndarray) -> Iterator[Prediction]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -32,12 +33,14 @@ T = TypeVar("T")
 R = TypeVar("R")
 Images = NDArray[np.uint8]  # preprocessed: one photo, or a batch
 Infer = Callable[[Images], tuple[np.ndarray, np.ndarray]]  # to logits and embeddings
+Evidence = Callable[[Images, np.ndarray], np.ndarray | None]  # see `models.evidence`
 
 
 @dataclass(frozen=True)
 class Predictor:
     description: Description
     infer: Infer
+    evidence: Evidence | None = None
 
     @property
     def targets(self) -> Targets:
@@ -96,11 +99,13 @@ class Predictor:
 
     @classmethod
     def from_model(cls, model: "Model") -> Self:
+        from phytolab.models.evidence import evidence
         from phytolab.models.folding import for_inference
         from phytolab.models.network import infer
 
         network, description = for_inference(model.network), model.description
-        return cls(description, _with_head(lambda pixels: infer(network, pixels), description.fusion))
+        answer = _with_head(partial(infer, network), description.fusion)
+        return cls(description, answer, None if description.fusion else partial(evidence, network))
 
     def predict(self, photo: AnyPhoto) -> Prediction:
         """Raises `Unreadable`, whose text is the cause, if it is not a whole photo."""

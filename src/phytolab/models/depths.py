@@ -9,7 +9,6 @@ from timm.models._efficientnet_blocks import InvertedResidual
 from timm.models.efficientnet import EfficientNet
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
-from torch.nn import functional
 
 from phytolab.errors import UserError
 from phytolab.models.network import Backbone, Ensemble, GlobalPool
@@ -22,6 +21,7 @@ class TokenDepths(Backbone):
         super().__init__(model, nn.Identity())
         self.indices = [depth - 1 for depth in depths]
         self.width: int = model.embed_dim
+        self.norm = nn.LayerNorm(self.width, elementwise_affine=False)
 
     def forward_features(self, images: Tensor) -> Tensor:
         model: Any = self.features
@@ -34,7 +34,7 @@ class TokenDepths(Backbone):
             intermediates_only=True,
         )
         tokens = [torch.cat([prefix[:, :1], patches], dim=1).float() for patches, prefix in found]
-        return torch.cat([functional.layer_norm(each, [self.width]) for each in tokens], dim=2)
+        return torch.cat([self.norm(each) for each in tokens], dim=2)
 
     def forward_head(self, feature_map: Tensor) -> Tensor:
         """The class token, and the patches' mean and deviation. The deepest come first."""

@@ -52,7 +52,7 @@ def _curve(target: Target, record: Mapping[str, Any], photos: Sequence[int], opt
     return Curve(
         target.name,
         _verdict(last - before, interval),
-        " ".join([evidence, _classes_to_add(target, gains)]).strip(),
+        " ".join([evidence, _gainers(target, gains)]).strip(),
         _chart(target, figure, photos, record["scores"]),
         _table(target, gains, photos, optimistic) if gains else None,
     )
@@ -67,13 +67,13 @@ def _verdict(gain: float, interval: Sequence[float] | None) -> str:
     return f"More photos like these would probably help{' a little' * (gain < SLIGHT)}."
 
 
-def _classes_to_add(target: Target, gains: Mapping[str, Any]) -> str:
+def _gainers(target: Target, gains: Mapping[str, Any]) -> str:
     if not gains:
         return ""
     clear = [target.shown(name) for name, own in gains.items() if (own["gain_interval"] or [0])[0] > 0]
     if not clear:
         return f"No {NOUNS[target.kind][0]} gained clearly."
-    return f"F1 rose most for {', then '.join(clear[:3])}, so start there."
+    return f"If you add photos, start where F1 rose most: {', then '.join(clear[:3])}."
 
 
 def _chart(
