@@ -7,6 +7,7 @@ from typing import Any
 import timm
 import torch
 import torchvision
+from huggingface_hub import constants as hub
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
@@ -15,13 +16,15 @@ from phytolab.errors import UserError, did_you_mean
 from phytolab.models.architecture import Architecture, Member
 from phytolab.models.blend import Blend
 from phytolab.models.depths import at_depths
-from phytolab.models.dspp import Pyramid
+from phytolab.models.dspp import GridPool, Pyramid
 from phytolab.models.inheritance import inherit
 from phytolab.models.mobilenet import mobilenet
 from phytolab.models.names import MOBILENET_WEIGHTS
 from phytolab.models.network import Backbone, Ensemble, GlobalPool, Network
 from phytolab.models.own import build_own
 from phytolab.models.stages import intact_stages, is_plain_cut, own_head_channels
+
+LONGEST_WAIT = 24 * 60 * 60  # seconds
 
 
 def build(architecture: Architecture, classes: int, size: Size) -> Network:
@@ -112,7 +115,7 @@ def _torchvision(member: Member, pretrained: bool, size: Size) -> Backbone:
     with _download(name) if pretrained else nullcontext():
         model = torchvision.models.get_model(name, weights="DEFAULT" if pretrained else None)
     if name == "alexnet":
-        return Backbone(model.features, nn.Sequential(model.avgpool, nn.Flatten(), *model.classifier[:-1]))
+        return Backbone(model.features, nn.Sequential(GridPool(6), nn.Flatten(), *model.classifier[:-1]))
     return Backbone(nn.Sequential(*list(model.children())[:-1]))
 
 
@@ -145,6 +148,8 @@ def _with_own_ending(model: Any, member: Member, size: Size) -> Any:
 
 @contextmanager
 def _download(name: str) -> Iterator[None]:
+    # Mirrors advise a timeout of decades, which overflows the system call that waits for the answer.
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:
         yield
     except Exception as error:  # the hub client, httpx and urllib share no base class
