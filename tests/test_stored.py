@@ -61,6 +61,15 @@ def test_a_stored_run_exports_to_a_bundle_that_predicts_as_it_did(phytolab, asse
     assert_predicts_as("bundle", run)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("run", [TRAINED, FUSED], ids=["trained", "fused"])
+def test_a_stored_run_explains_a_training_photo_by_that_photo(phytolab, run):
+    path = run.split.query("role == 'train'")["path"].iloc[0]
+    phytolab("predict", run.folder, Path("photos", path), "--explain")
+    assert pd.read_csv("explained/neighbours.csv")["neighbour"][0] == path
+    assert len(list(Path("explained").glob("*.jpg"))) == 6
+
+
 def test_a_stored_run_knows_its_photos_in_a_folder_that_has_grown(phytolab):
     first, second = (Path("photos", path) for path in TRAINED.split["path"][:2])
     shutil.copy(first, first.with_name("taken_later.jpg"))

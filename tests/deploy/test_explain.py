@@ -1,5 +1,6 @@
 """`predict --explain`: heat maps, the nearest training photos, and where they are put."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def test_the_map_finds_a_planted_lesion(phytolab, tiny, tiny_fit, planted, tmp_p
     if kind == "fit":
         phytolab("fit", *tiny_fit, *settings)
     else:
-        phytolab("train", *tiny, "trainer.max_epochs=12", "optimizer.lr=0.02", *settings)
+        phytolab("train", *tiny, "augment=none", "trainer.max_epochs=20", "optimizer.lr=0.02", *settings)
     if kind == "fuse":
         phytolab("fuse", f"run={model}", "logger=csv", f"output_dir={(model := tmp_path / 'fused')}")
     if kind == "bundle":
@@ -71,9 +72,8 @@ def test_the_map_finds_a_planted_lesion(phytolab, tiny, tiny_fit, planted, tmp_p
     assert set(pd.read_csv(tmp_path / "p.csv")["predicted"]) == {"spotted"}
     for name, lesion in enumerate(lesions):
         stem = tmp_path / "p-explained" / f"{name + 1}_{name}"
-        assert (
-            np.hypot(*brightest(f"{stem}_heat.jpg", f"{stem}.jpg") - lesion) < 2 * RADIUS
-        )  # 7 % of the photo
+        miss = np.hypot(*brightest(f"{stem}_heat.jpg", f"{stem}.jpg") - lesion)
+        assert miss < 2 * RADIUS  # a circle of 7 % of the photo
 
 
 class ChannelsLast(Backbone):
@@ -117,7 +117,7 @@ def test_the_neighbours_are_the_training_photos_of_the_most_alike_embeddings(
     assert np.abs(np.asarray(first, int) - Image.open(run.root / found["neighbour"][0])).mean() < 4
 
 
-@pytest.mark.parametrize("width", [1280, 390])
+@pytest.mark.parametrize("width", [pytest.param(1280, marks=pytest.mark.slow), 390])
 def test_the_page_shows_a_map_for_each_target_and_tag_and_keeps_names_as_text(
     phytolab, trial_run, trial, browser, assert_accessible, assert_whole, tmp_path, width
 ):
@@ -140,7 +140,11 @@ def test_the_page_shows_a_map_for_each_target_and_tag_and_keeps_names_as_text(
         "For more percent",
         *tags,
     ]
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 8 + len(tags)
+    for caption in page.locator(".nearest figcaption").all_inner_texts():
+        assert re.search(r"(stress|severity|tags): ", caption) and "powdery_mildew" not in caption
+    assert page.locator("img").count() == 8 + len(tags)
+    page.locator("img").last.scroll_into_view_if_needed()
+    page.wait_for_function("() => [...document.images].every(image => image.naturalWidth)")
     assert_accessible(page)
     assert_whole(page)
 
@@ -161,6 +165,11 @@ def test_a_run_without_its_embeddings_or_its_photos_gives_what_it_can(phytolab, 
 
     explain(run.checkpoint)
     expected = pd.read_csv(table)
+    weeded = shutil.copytree(trained.root, tmp_path / "weeded")
+    (weeded / expected["neighbour"][0]).unlink()
+    shutil.copy(photos[0], weeded / expected["neighbour"][1])
+    run.update_status(root=str(weeded))
+    assert "only named" in explain(run.folder) and len(list(table.parent.glob("training_*"))) == 2
     run.update_status(root=str(tmp_path / "gone"))
     assert "only named" in explain(run.folder)
     assert pd.read_csv(table).equals(expected) and not list(table.parent.glob("training_*"))

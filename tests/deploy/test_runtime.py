@@ -44,12 +44,14 @@ def runtime(tmp_path):
 
 
 def test_a_bundle_needs_only_the_first_few_packages_and_a_run_says_what_it_needs(
-    runtime, bundle, trained, leaves
+    runtime, bundle, trained, leaves, tmp_path
 ):
     command, photo = runtime(ALWAYS), min(leaves.glob("*/*"))
     result = command("predict", bundle, photo)
     assert (result.returncode, result.stderr) == (0, "")
     assert photo.name in result.stdout
+    explained = command("predict", bundle, photo, "--explain", "--out", tmp_path / "p.csv")
+    assert list(tmp_path.glob("p-explained/*_heat.jpg")), explained.stderr
     assert "needs PyTorch, which is not installed" in command("predict", trained.folder, photo).stderr
 
 

@@ -58,6 +58,13 @@ def test_it_asks_for_more_photos_only_where_they_would_help():
     assert "would probably help" not in noise.verdict
 
 
+@pytest.mark.parametrize(("last", "verdict"), [(0.8, "cannot tell"), (1.0, "add little")])
+def test_a_gain_without_an_interval_promises_nothing(last, verdict):
+    record = {"figure": "accuracy", "scores": [0.5, last], "gain_interval": None, "per_class": {}}
+    metrics = {"learning_curve": {"photos": [4, 8], "targets": [record]}, "optimistic": False}
+    assert verdict in learning_curves(metrics, TARGETS)[0].verdict
+
+
 def test_a_subset_is_whole_training_groups_and_holds_the_one_before(monkeypatch):
     features, photos, folds = drawn(looks=1, photos=60, copies=3)
     features[:, 0], lessons, fit = photos.index, [], Ridge.fit

@@ -32,7 +32,7 @@ def test_photos_that_are_few_or_all_alike_still_get_a_place(embeddings):
     assert np.isfinite(laid_out(embeddings)).all()
 
 
-@pytest.mark.parametrize("shortcut", [True, False])
+@pytest.mark.parametrize("shortcut", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_the_map_by_day_tells_whether_the_model_sees_the_day(phytolab, tiny, tmp_path, shortcut):
     for number in range(60):
         label, day = ("mosaic", "rust")[number % 2], number % 3

@@ -68,15 +68,17 @@ def explain_all(
     model: Path, predictor: Predictor, photos: Sequence[Predicted], destination: Destination
 ) -> None:
     training, note = _training_photos(model, predictor)
-    if note:
-        warn(note)
     with destination.writing() as folder:
         album, digits = _Album(folder, predictor, training), len(str(len(photos)))
         numbered = enumerate(track(photos, "Explaining"), 1)
         explained = [album.add(photo, f"{place:0{digits}}") for place, photo in numbered]
         if training:
             files.write_csv(folder / TABLE, ["path", "neighbour", "label", "similarity"], album.rows)
+            if not all(each.file for photo in explained for each in photo.neighbours):
+                note = f"Training photos in {training.run.root} that have moved or changed are only named."
         files.write_text(folder / PAGE, explain_page(model.resolve().name, explained, note))
+    if note:
+        warn(note)
     say(f"Explained {counted(len(photos), 'photo')}: {destination.folder / PAGE}")
 
 
@@ -104,14 +106,12 @@ class _Album:
         if not self.training:
             return
         for each in self.training.nearest(photo.prediction.embedding):
-            if self.training.root and each.path not in self._written:
-                name = f"training_{len(self._written) + 1}_{_plain(Path(each.path).stem)}"
-                self._written[each.path] = self._save(_shown(self.training.root / each.path), name)
+            if each.file and each.path not in self._written:
+                name = f"training_{len(self._written) + 1}_{_plain(each.file.stem)}"
+                self._written[each.path] = self._save(_shown(each.file), name)
             self.rows.append((photo.name, each.path, each.label, round(each.similarity, 4)))
             detail = f"similarity {number(each.similarity, 2)} · {each.path}"
-            yield Picture(
-                self._written.get(each.path), self.predictor.targets.each[0].shown(each.label), detail
-            )
+            yield Picture(self._written.get(each.path), each.caption, detail)
 
     def _save(self, pixels: np.ndarray, stem: str) -> str:
         Image.fromarray(pixels).save(self.folder / f"{stem}.jpg", quality=JPEG_QUALITY)
@@ -145,7 +145,7 @@ def _run_of(model: Path) -> "Run | None":
 
 
 def _training_photos(model: Path, predictor: Predictor) -> tuple["TrainingPhotos | None", str]:
-    """With a sentence on whatever is lacking."""
+    """Or a sentence on why there are none."""
     if not (run := _run_of(model)):
         kind = "bundle" if is_bundle(model) else "checkpoint"
         return (
@@ -155,11 +155,9 @@ def _training_photos(model: Path, predictor: Predictor) -> tuple["TrainingPhotos
     from phytolab.deploy.neighbours import TrainingPhotos
 
     try:
-        training = TrainingPhotos.of(run, predictor)
+        return TrainingPhotos.of(run, predictor), ""
     except UserError as error:
         return None, f"The nearest training photos cannot be found. {error}"
-    moved = f"The training photos in {run.root} have moved or changed, so the nearest ones are only named."
-    return training, "" if training.root else moved
 
 
 def _shown(path: Path) -> np.ndarray:

@@ -80,7 +80,7 @@ def _section(photo: Explained) -> Element:
 def _figure(picture: Picture) -> Element:
     figure = _tag("figure", _tag("figcaption", _tag("small", text=picture.detail), text=picture.caption))
     if picture.file:
-        figure.insert(0, Element("img", src=quote(picture.file), alt=picture.file))
+        figure.insert(0, Element("img", src=quote(picture.file), alt=picture.file, loading="lazy"))
     return figure
 
 

@@ -51,15 +51,16 @@ def _curve(target: Target, record: Mapping[str, Any], photos: Sequence[int], opt
     gains = dict(sorted(gains.items(), key=lambda item: item[1]["f1"][-2] - item[1]["f1"][-1]))
     return Curve(
         target.name,
-        _verdict(last - before, interval),
+        _verdict(last, last - before, interval),
         " ".join([evidence, _gainers(target, gains)]).strip(),
         _chart(target, figure, photos, record["scores"]),
         _table(target, gains, photos, optimistic) if gains else None,
     )
 
 
-def _verdict(gain: float, interval: Sequence[float] | None) -> str:
-    low, high = interval or (gain, gain)
+def _verdict(score: float, gain: float, interval: Sequence[float] | None) -> str:
+    """Without an interval, all that is known is that no score passes 1."""
+    low, high = interval or (0, 1 - score)
     if high < SLIGHT:
         return "More photos like these would probably add little."
     if low <= 0:
