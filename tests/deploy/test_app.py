@@ -153,7 +153,9 @@ def test_ten_lines_of_onnxruntime_give_predicts_answers(bundle, trained, tmp_pat
 
     expected = [each for _, each in Predictor.load(folder).predict_many([*photos, camera])]
     assert list(zip(names, verdicts, strict=True)) == [(each.label, each.verdict) for each in expected]
-    assert np.float32(confidences) == pytest.approx([each.confidence for each in expected], abs=0.03)
+    gaps = np.abs(np.float32(confidences) - [each.confidence for each in expected])
+    assert gaps[:-1].max() < 0.005  # signed weights would overflow on x86 without VNNI
+    assert gaps[-1] < 0.03
     session = open_session((folder / "app.onnx").read_bytes())
     assert [each.name for each in session.get_outputs()] == ["probabilities", "verdict"]
 
@@ -182,16 +184,8 @@ def test_an_app_of_every_kind_of_target_answers_its_test_pictures_and_photos(tri
         assert found["probabilities"] == pytest.approx(outputs["probabilities"], abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    "classifier",
-    [
-        "svm",
-        *(
-            pytest.param(name, marks=pytest.mark.slow)
-            for name in ("random_forest", "xgboost", "dense", "ridge")
-        ),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("classifier", ["svm", "random_forest", "xgboost", "dense", "ridge"])
 def test_a_head_fused_on_deep_features_goes_into_the_graph(
     phytolab, trained, fused_bundle, tmp_path, classifier
 ):

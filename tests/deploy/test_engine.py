@@ -84,10 +84,10 @@ def test_every_exif_orientation_comes_out_upright(error):
 
 
 def test_a_camera_size_jpeg_is_reduced_as_in_training_also_without_image_decoder(error, decoded, phone):
-    photo = saved(PICTURE.resize((3203, 2401)), exif=turned(6))
+    photo, odd = saved(PICTURE.resize((3200, 2400)), exif=turned(6)), saved(PICTURE.resize((3203, 2401)))
     for _ in range(2):
-        assert decoded(photo).shape == (801, 601, 3)
-        assert error(photo).mean() < 1
+        assert error(photo).mean() < 0.5
+        assert decoded(odd).shape == (601, 801, 3)
         phone.reload()
         phone.evaluate("delete window.ImageDecoder")
 
@@ -187,6 +187,7 @@ def test_a_browser_that_computes_wrongly_or_not_at_all_gives_no_answer(load, sit
     assert load(script.parent) == "wrong-arithmetic"
 
 
+@pytest.mark.slow
 def test_the_readmes_javascript_gives_the_expected_outputs(phone, serve, site, tmp_path):
     (code,) = re.findall(r"```js\n(.*?)```", (site / "README.md").read_text("utf-8"), re.DOTALL)
     folder = shutil.copytree(site, tmp_path / "app")

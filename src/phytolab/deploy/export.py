@@ -12,7 +12,7 @@ from phytolab.deploy.app.graphs import require_graph
 from phytolab.deploy.card import Scored, write_card
 from phytolab.deploy.guide import read_guide
 from phytolab.deploy.precisions import Precision as Precision
-from phytolab.deploy.precisions import Reference, precisions_to_try, training_sample, write_best
+from phytolab.deploy.precisions import Reference, precisions_to_try, write_best
 from phytolab.deploy.predictor import Predictor
 from phytolab.deploy.provenance import locate_photos
 from phytolab.deploy.scoring import CROSS_VALIDATED, score_shipped, score_students
@@ -66,19 +66,18 @@ def export(
         students = distil(source, model.description, root) if distil else None
         shipped = students.final if students else source
         model = load_model(shipped.checkpoint) if students else model
-        tried = write_best(folder, shipped, model, root, order)
+        tried = write_best(folder, reference := Reference(shipped, model, root), order)
         if students:
             scored = score_students(source, students.folds, root, tried[-1].precision)
         else:
             scored = score_shipped(source, Predictor.load(folder), root)
         write_card(folder / bundles.CARD, source, model, tried, scored)
-        sample = training_sample(source, root)
         if app == "onnx":
-            handoff.write_onnx(folder, sample)
+            handoff.write_onnx(folder, reference.training)
         if app == "litert":
-            handoff.write_litert(folder, model, Reference(shipped, model, root), order, sample)
+            handoff.write_litert(folder, reference, order)
         if page and runtime:
-            engine.write_engine(folder, runtime, sample)
+            engine.write_engine(folder, runtime, reference.training)
             site.write_site(folder, page, scored, optimistic=source.metrics["optimistic"])
     say(f"Wrote {out}: {tried[-1].precision}, {tried[-1].megabytes:.2f} MB of ONNX. See its {bundles.CARD}.")
     _say_scores(scored, source.metrics["optimistic"])

@@ -59,6 +59,22 @@ def int8_weights_graph(graph: bytes) -> bytes:
     return stripped(model)
 
 
+def with_unsigned_weights(graph: bytes) -> onnx.ModelProto:
+    """The same arithmetic by kernels that never overflow, for sessions that phytolab does not open.
+
+    With signed weights, ONNX Runtime's default kernel saturates on x86 processors without VNNI.
+    """
+    model = onnx.load_from_string(graph)
+    quantised = {
+        name for node in model.graph.node if node.op_type == "DequantizeLinear" for name in node.input
+    }
+    for tensor in model.graph.initializer:
+        if tensor.name in quantised and tensor.data_type == onnx.TensorProto.INT8:  # and their zero points
+            shifted = numpy_helper.to_array(tensor).astype(int) + 128
+            tensor.CopyFrom(numpy_helper.from_array(shifted.astype(np.uint8), tensor.name))
+    return model
+
+
 class _Photos(CalibrationDataReader):
     def __init__(self, pixels: NDArray[np.uint8]) -> None:
         self.feeds = ({"pixels": photo[None]} for photo in pixels)

@@ -50,15 +50,19 @@ def precisions_to_try(wanted: Precision, model: Model, distilled: bool) -> list[
     return [each for each in PRECISIONS if each != never] if wanted == "auto" else [wanted]
 
 
-def training_sample(run: Run, root: Path) -> list[Path]:
+def _training_sample(run: Run, root: Path) -> list[Path]:
     training = (split := run.split)[split["role"] == "train"].drop_duplicates("path")
     return [root / path for path in training["path"].iloc[balanced_sample(training["label"], SAMPLED_PHOTOS)]]
 
 
 class Reference:
-    """A run's answers on its validation photos, which whatever is made from its model must match."""
+    """A run's answers on its validation photos, which whatever is made from its model must match.
+
+    `training` is a sample of the photos that it learned from.
+    """
 
     def __init__(self, run: Run, model: Model, root: Path) -> None:
+        self.model, self.training = model, _training_sample(run, root)
         require_same_model(run, original := Predictor.from_model(model), root)
         rows = originals(run, run.validation).sample(frac=1, random_state=0)
         self.rows = rows.head(BLEND_PHOTOS if isinstance(model.network, Blend) else VALIDATION_PHOTOS)
@@ -82,17 +86,15 @@ class Reference:
         return tried
 
 
-def write_best(folder: Path, run: Run, model: Model, root: Path, order: Sequence[str]) -> list[Candidate]:
+def write_best(folder: Path, reference: Reference, order: Sequence[str]) -> list[Candidate]:
     """Every bundle that was tried, ending with the one that is left in `folder`."""
-    reference = Reference(run, model, root)
+    model = reference.model
     plain = _float_graph(model, reference.pixels[:BATCH]) if model.description.uses_network else None
 
     def write(precision: str) -> tuple[Predictor, int]:
         network = plain
         if plain and precision == "int8":
-            network = graphs.int8_graph(
-                plain, _read(training_sample(run, root), model.description.preprocess)
-            )
+            network = graphs.int8_graph(plain, _read(reference.training, model.description.preprocess))
         if plain and precision == "int8-weights":
             network = graphs.int8_weights_graph(plain)
         write_bundle(folder, Bundle(model.description, precision, network))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from phytolab.deploy.card import Scored
 from phytolab.deploy.comparison import answered
-from phytolab.deploy.precisions import originals, write_best
+from phytolab.deploy.precisions import Reference, originals, write_best
 from phytolab.deploy.predictor import Predictor
 from phytolab.deploy.provenance import answers
 from phytolab.evaluation.scorecard import Scorecard
@@ -42,7 +42,7 @@ def score_students(teacher: Run, folds: Sequence[Run], root: Path, precision: st
 
     def held_out(run: Run) -> pd.DataFrame:
         with tempfile.TemporaryDirectory() as folder:
-            write_best(Path(folder), run, load_model(run.checkpoint), root, [precision])
+            write_best(Path(folder), Reference(run, load_model(run.checkpoint), root), [precision])
             return _answered(originals(run, run.predictions), Predictor.load(Path(folder)), root)
 
     tables = pd.concat(map(held_out, folds)), originals(teacher, teacher.predictions)

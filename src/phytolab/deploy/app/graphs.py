@@ -12,6 +12,7 @@ from phytolab.deploy.app.answers import add_answers
 from phytolab.deploy.app.pixels import filtered, resized
 from phytolab.deploy.app.quality import add_quality
 from phytolab.deploy.bundle import Bundle
+from phytolab.deploy.graphs import with_unsigned_weights
 from phytolab.errors import UserError
 from phytolab.models.description import Description
 from phytolab.models.graph import OPSET
@@ -34,7 +35,7 @@ def whole_graph(bundle: Bundle) -> bytes:
     description, image = bundle.description, _image()
     graph, preprocess, targets = image.graph, description.preprocess, description.targets
     pixels = filtered(resized(image, preprocess), preprocess).then("Unsqueeze", [0])
-    logits, embeddings = graph.include(onnx.load_from_string(bundle.network), pixels)
+    logits, embeddings = graph.include(with_unsigned_weights(bundle.network), pixels)
     if description.fusion:
         head = convert_version(onnx.load_from_string(description.fusion.graph), OPSET)
         logits, embeddings = graph.include(head, embeddings)

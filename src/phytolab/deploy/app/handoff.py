@@ -16,7 +16,6 @@ from phytolab.deploy.card import render
 from phytolab.deploy.precisions import Reference
 from phytolab.deploy.predictor import Predictor
 from phytolab.errors import UserError
-from phytolab.models.checkpoint import Model
 from phytolab.models.onnx_session import open_session, outputs_of
 from phytolab.models.verdicts import VERDICTS
 
@@ -44,21 +43,16 @@ def write_onnx(folder: Path, photos: Sequence[Path]) -> None:
     _write(folder / APPS["onnx"], graph, app, readme)
 
 
-def write_litert(
-    folder: Path, model: Model, reference: Reference, order: Sequence[str], photos: Sequence[Path]
-) -> None:
-    content, tried = litert.best_file(model, reference, order)
-    run, targets, shape = (
-        litert.runner(content),
-        model.description.targets,
-        model.description.preprocess.shape,
-    )
+def write_litert(folder: Path, reference: Reference, order: Sequence[str]) -> None:
+    content, tried = litert.best_file(reference, order)
+    description, run = reference.model.description, litert.runner(content)
+    targets, shape = description.targets, description.preprocess.shape
 
     def app(image: Image.Image) -> dict[str, np.ndarray]:
         outputs = run(resize(image, shape))
-        return {name: outputs[name] for name in outputs if name not in ("logits", "embedding")}
+        return {name: outputs[name] for name in outputs if name not in litert.NETWORK_OUTPUTS}
 
-    _require_same(app, litert.predictor(model, content), photos)
+    _require_same(app, litert.predictor(description, run), reference.training)
     readme = render("litert.md", targets=targets, classes=class_names(targets), shape=shape, tried=tried)
     _write(folder / APPS["litert"], content, app, readme)
 

@@ -19,9 +19,12 @@ from phytolab.deploy.precisions import Reference
 from phytolab.deploy.predictor import Images, Predictor
 from phytolab.errors import UserError, needs_extra
 from phytolab.models.checkpoint import Model
+from phytolab.models.description import Description
 from phytolab.models.folding import for_inference
 from phytolab.models.graph import GraphNetwork, Unconvertible, quiet
 from phytolab.models.verdicts import VERDICTS
+
+NETWORK_OUTPUTS = ("logits", "embedding")
 
 Runner = Callable[[NDArray[np.uint8]], dict[str, np.ndarray]]
 
@@ -38,10 +41,8 @@ class _App(nn.Module):
         logits, embeddings = self.network.outputs(image[None].float())
         answers = self.after(logits=logits, embeddings=embeddings)
         answers["verdict"] = answers["verdict"].reshape(1).int()
-        return {name: each for name, each in answers.items() if each.numel()} | {
-            "logits": logits[0],
-            "embedding": embeddings[0],
-        }
+        answers |= zip(NETWORK_OUTPUTS, (logits[0], embeddings[0]), strict=True)
+        return {name: each for name, each in answers.items() if each.numel()}
 
 
 def require_convertible(model: Model) -> None:
@@ -60,30 +61,28 @@ def require_convertible(model: Model) -> None:
         raise UserError(needs_extra("--format litert", "litert"))
 
 
-def best_file(model: Model, reference: Reference, order: Sequence[str]) -> tuple[bytes, list[Candidate]]:
+def best_file(reference: Reference, order: Sequence[str]) -> tuple[bytes, list[Candidate]]:
     """With the precisions that were tried. Only its weights can be in 8 bits."""
-    plain, files = _converted(model), {}
+    plain, files = _converted(reference.model), {}
 
     def make(precision: str) -> tuple[Predictor, int]:
         files[precision] = plain if precision == "float" else _with_int8_weights(plain)
-        return predictor(model, files[precision]), len(files[precision])
+        return predictor(reference.model.description, runner(files[precision])), len(files[precision])
 
     possible = dict.fromkeys("int8-weights" if each == "int8" else each for each in order)
     tried = reference.try_in_turn(list(possible), make)
     return files[tried[-1].precision], tried
 
 
-def predictor(model: Model, content: bytes) -> Predictor:
+def predictor(description: Description, run: Runner) -> Predictor:
     """The file's network, with Python's calibration and verdict."""
-    run = runner(content)
 
     def infer(pixels: Images) -> tuple[np.ndarray, np.ndarray]:
         outputs = list(map(run, pixels))
-        return np.stack([each["logits"] for each in outputs]), np.stack(
-            [each["embedding"] for each in outputs]
-        )
+        logits, embeddings = (np.stack([each[name] for each in outputs]) for name in NETWORK_OUTPUTS)
+        return logits, embeddings
 
-    return Predictor(model.description, infer)
+    return Predictor(description, infer)
 
 
 def runner(content: bytes) -> Runner:
