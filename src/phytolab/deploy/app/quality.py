@@ -6,7 +6,7 @@ import numpy as np
 
 from phytolab.models.onnx_builder import Value
 
-LUMA = (0.299, 0.587, 0.114)
+LUMA = ((0.299,), (0.587,), (0.114,))  # a column, since ONNX Runtime is slow to multiply by a vector
 BRIGHTEST = 0.02  # of the pixels: a leaf on black cloth is well lit
 WIDE_STEP = 3
 GRAIN = 0.75  # grey levels, which sensors and compression leave in any photo
