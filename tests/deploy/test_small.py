@@ -75,6 +75,7 @@ def test_the_card_pools_the_bundles_of_the_folds_students_beside_the_full_model(
     card = (tmp_path / "b" / "MODEL_CARD.md").read_text(encoding="utf-8")
     assert re.search(rf"\| Accuracy \| \**{small:.1f}\s%\** \| .* \| {full:.1f}\s% \|", card)
     assert f"{small:.1f}" in said and f"{full:.1f}" in said
+    assert said.count("Computing on ") == 1
     assert "mobilechilinet" in card and f"{run.metrics['parameters']:,}" not in card
 
     assert json.loads((tmp_path / "b" / "bundle.json").read_bytes())["precision"].startswith("int8")

@@ -31,9 +31,7 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
     if photos.skipped:
         warnings.insert(0, f"Skipped, because they cannot be read: {name_skipped(photos.skipped)}.")
     for warning in [*warnings, *_dropped(parts), *_overruled(parts), *_cautions(work.settings), *_idle(work)]:
-        if warning not in _said:  # once per sweep is enough
-            _said.add(warning)
-            terminal.warn(warning)
+        _warn_once(warning)
     counts = parts.table["role"].value_counts()
     names = {"train": "to train", "val": "to validate", "test": "held out", "dropped": "dropped"}
     sizes = ", ".join(f"{counts[role]:,} {name}" for role, name in names.items() if role in counts)
@@ -49,10 +47,13 @@ def show_start(work: Work, findings: list[str], *, resuming: bool) -> None:
         f"{'Resuming ' * resuming}{subject} on {len(photos.table):,} photos "
         f"{asked(photos.targets)}: {sizes}{', counting copies' * parts.validates_on_held_out}."
     )
-    terminal.say(_computing(work.settings))
+    show_device(work.settings)
 
 
-def _computing(settings: Settings) -> str:
+def show_device(settings: Settings) -> None:
+    chose_device = isinstance(settings, TrainSettings) and settings.trainer.accelerator != "auto"
+    if not chose_device and (idle := cards.why_idle()):
+        _warn_once(idle)
     if isinstance(settings, TrainSettings):
         device, devices = hardware.accelerator(settings.trainer), settings.trainer.devices
         precision = hardware.precision(settings.trainer) + f", in {devices} processes" * (devices > 1)
@@ -61,7 +62,14 @@ def _computing(settings: Settings) -> str:
         precision = (
             "bf16-mixed" if isinstance(settings, FitSettings) and hardware.has_bf16(device) else "32-true"
         )
-    return f"Computing on {hardware.name_of(device)}, with precision {precision}."
+    terminal.say(f"Computing on {hardware.name_of(device)}, with precision {precision}.")
+
+
+def _warn_once(warning: str) -> None:
+    """Once per sweep is enough."""
+    if warning not in _said:
+        _said.add(warning)
+        terminal.warn(warning)
 
 
 def _dropped(parts: Parts) -> Iterator[str]:
@@ -81,9 +89,6 @@ def _overruled(parts: Parts) -> Iterator[str]:
 
 
 def _cautions(settings: Settings) -> Iterator[str]:
-    chose_device = isinstance(settings, TrainSettings) and settings.trainer.accelerator != "auto"
-    if not chose_device and (idle := cards.why_idle()):
-        yield idle
     model = settings.model
     for stages in (backbone.stages for backbone in model.backbones if model.pretrained and backbone.stages):
         if (count := inheriting_stages(stages)) < len(stages):

@@ -24,6 +24,7 @@ from phytolab.data.target import Target, Targets
 from phytolab.deploy.export import Students
 from phytolab.errors import UserError
 from phytolab.fusion.blend import budget
+from phytolab.jobs.display import show_device
 from phytolab.models.description import Description
 from phytolab.output.terminal import say
 from phytolab.runs import Run
@@ -41,12 +42,12 @@ def distil(run: Run, teacher: Description, root: Path) -> Students:
         config = resolve(hydra.compose(list(RECIPE))) | {key: run.config[key] for key in ("seed", "protocol")}
     if run.metrics["protocol"] == "sites":  # which named folds are too, and which lets a fold lack a class
         config["protocol"] = "sites"
-    preprocess = _in_shape(teacher.preprocess, check(TrainSettings, config).preparation)
+    settings = check(TrainSettings, config)
+    preprocess = _in_shape(teacher.preprocess, settings.preparation)
     photos = _photos(run, teacher.targets, root, preprocess)
 
     def student(name: str, answers: pd.DataFrame, training: pd.Series, test: pd.Series) -> Run:
         say(f"Distilling {name}.")
-        settings = check(TrainSettings, config)
         plan, table = replace(settings.plan, fold=None), photos.table
         learning = split(table[table["path"].isin(training)], plan)
         scored = table[table["path"].isin(test)].assign(role="test", copy=0, reason="")
@@ -55,6 +56,7 @@ def distil(run: Run, teacher: Description, root: Path) -> Students:
 
     with warnings.catch_warnings():  # a job silences them all, and the caller gets theirs back
         prepare_process()
+        show_device(settings)
         folds = [
             student(f"without fold {fold}", own, own["path"], held_out["path"][held_out["fold"] == fold])
             for fold, own in lessons.groupby("fold")

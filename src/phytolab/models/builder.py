@@ -155,5 +155,6 @@ def _download(name: str) -> Iterator[None]:
     except Exception as error:  # the hub client, httpx and urllib share no base class
         raise UserError(
             f"The pretrained weights of {name} could not be loaded ({type(error).__name__}). Connect to the "
-            "internet once, or use `phytolab train model=mobilechilinet`, which needs no download."
+            "internet once, or bring them from another machine: `--fetch` downloads them there. "
+            "`phytolab train model=mobilechilinet` needs no download."
         ) from error
