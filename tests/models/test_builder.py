@@ -28,7 +28,8 @@ def configured(phytolab):
 
 
 @pytest.fixture(scope="module")
-def imagenet():
+def imagenet(phytolab):
+    phytolab("train", "--fetch")
     return timm.create_model(MOBILENET_WEIGHTS, pretrained=True).eval()
 
 
