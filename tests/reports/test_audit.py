@@ -136,19 +136,35 @@ def test_a_clean_set_has_no_finding(phytolab, leaves, tmp_path):
     assert not any(row["problem"] for row in read_rows(tmp_path).values())
 
 
-@pytest.mark.parametrize("cue", ["camera", "image size", "border colour"])
-def test_a_cue_that_gives_the_label_away_is_the_only_one_named(drawn, tmp_path, cue):
+def give_away(cue, drawn, root):
+    """Two classes, told apart by the cue alone, whose files have the same names."""
     for number, image in enumerate(drawn):
         odd = number % 2
         if cue == "image size":
             image = image.resize((96 + 32 * odd, 96))
         if cue == "border colour":
             image = ImageOps.expand(image, 6, ("navy", "orange")[odd])
-        save(
-            image,
-            tmp_path / "ab"[odd] / f"{number}.jpg",
-            camera=f"phone {odd if cue == 'camera' else number % 3}",
-        )
+        camera = f"phone {odd if cue == 'camera' else number % 3}"
+        save(image, root / "ab"[odd] / f"{number // 2}.jpg", camera=camera)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cue", ["camera", "border colour"])
+def test_a_cues_finding_shows_photos_of_one_name_by_their_folders(phytolab, drawn, tmp_path, open_page, cue):
+    give_away(cue, drawn, tmp_path / "photos")
+    phytolab("audit", tmp_path / "photos", "--out", tmp_path / "out")
+
+    finding = open_page(tmp_path / "out" / "audit.html").locator(".shortcuts-finding").first
+
+    captions = [text.split() for text in finding.locator("figcaption").all_inner_texts()]
+    assert cue in finding.locator("h3").inner_text()
+    assert {label for label, _ in captions} == {"a", "b"}
+    assert all(path.startswith(label) and (tmp_path / "photos" / path).is_file() for label, path in captions)
+
+
+@pytest.mark.parametrize("cue", ["camera", "image size", "border colour"])
+def test_a_cue_that_gives_the_label_away_is_the_only_one_named(drawn, tmp_path, cue):
+    give_away(cue, drawn, tmp_path)
     photos = survey_photos(Source(tmp_path))
     (finding,) = (each for each in list_findings(photos, None, find_shortcuts(photos)) if each.serious)
     assert finding.text.startswith(f"The {cue} alone predicts")

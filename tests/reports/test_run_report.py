@@ -46,7 +46,7 @@ def test_the_figure_to_quote_heads_the_page_and_the_weakest_class_is_named(train
     page = open_page(trained.report)
 
     figure, interval = page.locator("#scores .card").first.locator("strong, small").all_text_contents()
-    assert f"{figure} (95 % interval {interval})" in page.text_content("main > :first-child")
+    assert f"{figure} (95\N{NO-BREAK SPACE}% interval {interval})" in page.text_content("main > :first-child")
     assert page.inner_text(".weakest b") == weakest
     assert f"{sum(own['predicted'] == weakest)} of its {len(own)} photos" in page.inner_text(".weakest")
     assert page.locator(".classes .tag").count() == sum(f1 == f1.min())

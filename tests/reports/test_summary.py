@@ -1,7 +1,11 @@
 """`phytolab report` and a sweep's summary, from real runs on classes with awkward names."""
 
+import ntpath
+import os
 import shlex
 import shutil
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -9,6 +13,7 @@ import pytest
 from filelock import FileLock
 
 from phytolab.deploy import costs
+from phytolab.reports import pages
 from phytolab.reports.run_report import write_run_report
 from phytolab.reports.summary import summarise
 from phytolab.runs import Run, find_runs
@@ -65,6 +70,8 @@ def test_the_page_shows_names_as_text(sweep, open_page, assert_fit_for_a_paper):
     assert page.locator(".comparisons tbody tr").count() == 3
     assert page.locator(".failures tbody tr").count() == 4
     assert "learning rate 0.001 or 0.02" in page.inner_text(".methods")
+    assert "folds 0 and 1 were held out in turn" in page.inner_text(".methods")
+    assert f"The best was {page.inner_text('.ranking .chosen a')}." in page.inner_text(".methods")
     assert page.inner_text(".runs .chosen th") == "mean, weighted by photos"
     assert all(
         rival in page.inner_text("#quote")
@@ -129,6 +136,25 @@ def test_runs_in_folders_of_one_name_get_a_page_each(forge, tmp_path):
     summarise(runs, tmp_path / "out")
 
     assert len(list((tmp_path / "out" / "summary-pages").iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("file", "link"),
+    [
+        (r"C:\runs\a #1\report.html", "../runs/a%20%231/report.html"),
+        (r"D:\runs\a #1\report.html", "file:///D:/runs/a%20%231/report.html"),
+        (r"\\lab\share\report.html", "file://lab/share/report.html"),
+    ],
+)
+def test_on_windows_a_link_is_relative_within_a_drive_and_whole_across_two(file, link, monkeypatch):
+    class OnWindows(PureWindowsPath):
+        def resolve(self):
+            return self
+
+    monkeypatch.setattr(pages, "Path", OnWindows)
+    monkeypatch.setattr(pages, "os", SimpleNamespace(path=ntpath, fsencode=os.fsencode))
+
+    assert pages.href(OnWindows(file), OnWindows(r"C:\paper")) == link
 
 
 @pytest.mark.slow

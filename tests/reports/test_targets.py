@@ -81,6 +81,7 @@ def test_the_report_has_a_section_for_each_target(forge_targets, open_page, blan
     low, high = scores["severity"]["intervals"]["kappa"]
     card = f"Quadratic kappa {scores['severity']['kappa']:.3f} {low:.3f} to {high:.3f}"
     assert severity.locator(".card").first.inner_text().split() == card.split()
+    assert f"severity: quadratic kappa {scores['severity']['kappa']:.3f}" in page.inner_text("#quote .figure")
     assert names(stress) == ["Leaf miner", "phoma", "rust"]
     assert names(tags) == ["scab", "Black <rot> & co", "mildew"]
     assert area.locator("img").first.get_attribute("alt") == "Against the truth"

@@ -19,7 +19,7 @@ from phytolab.reports.target_charts import SCORE_CHART_NAMES, score_charts
 CHART_NAMES = ("scores", "grid", *COSTS.values(), *SCORE_CHART_NAMES)
 MOST_ROWS = 20
 MOST_NUMBERED = 15
-KEYS = re.compile(r"[^\s=]+=")  # the table beside a chart names them
+KEYS = re.compile(r" ?[^\s=]+=")  # the table beside a chart names them
 COST_LABELS = {"latency_ms": "Latency, ms", "megabytes": "Size, MB"}
 
 
@@ -55,7 +55,7 @@ def _scores_chart(ranking: Ranking) -> Axes:
     entries = ranking.entries[:MOST_ROWS]
     rows, shown = range(len(entries)), [entry.configuration for entry in entries]
     spans = 100 * np.array([each.intervals[ranking.measure] or (math.nan, math.nan) for each in shown])
-    names = [f"{entry.rank}. {KEYS.sub('', entry.configuration.name)}" for entry in entries]
+    names = [f"{entry.rank}. {KEYS.sub(', ', entry.configuration.name).lstrip(', ')}" for entry in entries]
     with chart(
         f"{capitalised(ranking.measure_name)}, %", size=(4.4, max(2.2, 1 + 0.22 * len(entries)))
     ) as axes:
@@ -110,10 +110,10 @@ def _pareto_chart(ranking: Ranking, cost: str) -> Axes:
             )
         if limit is not None:
             axes.axvline(limit, color=ORANGE, linestyle=":", linewidth=1.2, label="budget")
-        for entry in spots if len(spots) <= MOST_NUMBERED else front:
-            axes.annotate(
-                str(entry.rank), spots[entry], (-5, 5), textcoords="offset points", ha="right", size=8
-            )
+        numbered = list(spots) if len(spots) <= MOST_NUMBERED else front
+        for spot in dict.fromkeys(map(spots.__getitem__, numbered)):
+            ranks = ", ".join(str(entry.rank) for entry in numbered if spots[entry] == spot)
+            axes.annotate(ranks, spot, (0, 7), textcoords="offset points", ha="center", size=8)
         axes.margins(0.1)
         axes.locator_params(nbins=6)
         _log_scale_if_wide(axes)

@@ -127,7 +127,7 @@ class Ranking:
         """What was picked and how it did, in a sentence or two."""
         if self.pick is None:
             return f"No configuration is known to fit within {self.budget}."
-        return f"{self.choice} {self.figure_of(self.pick.configuration)}".strip()
+        return " ".join([self.choice, *self.quotation(self.pick.configuration)]).strip()
 
     @property
     def choice(self) -> str:
@@ -137,10 +137,10 @@ class Ranking:
         among = f"among {len(self.candidates)}" + f" within {self.budget}" * bool(str(self.budget))
         return f"{self.pick.configuration.name} was picked {among}, on validation {self.measure_name}."
 
-    def figure_of(self, configuration: Configuration) -> str:
-        """The one to quote for it, in a sentence or two."""
+    def quotation(self, configuration: Configuration) -> tuple[str, str]:
+        """Its held-out figure in a sentence, and what must be said with it, if anything."""
         if not self.first.holds_out:
-            return "Nothing was held out, so there is no held-out score."
+            return "Nothing was held out, so there is no held-out score.", ""
         scores, targets = configuration.overall(), self.first.targets
         measure = leading_measure(scores) if self.measure == "accuracy" else self.measure
         text = f"Held-out {measure_name(measure, targets)}: {measure_text(scores[measure], targets)}"
@@ -151,8 +151,8 @@ class Ranking:
         if len(targets.each) > 1:
             figures = leading_figures(targets).items()
             each = (f"{one.name} {one.text(configuration.mean(*keys))}" for keys, one in figures)
-            return f"{text} For {'; '.join(each)}."
-        return f"{text} {against_baseline(scores)}" if measure == "balanced_accuracy" else text
+            return text, f"For {'; '.join(each)}."
+        return text, against_baseline(scores) if measure == "balanced_accuracy" else ""
 
     @property
     def evidence(self) -> str:

@@ -36,9 +36,13 @@ def describe_blend(results: Sequence[Result]) -> Iterator[str]:
     yield (
         f"It stayed frozen, and also saw {effort('changed')} changed copies of the photos "
         f"({listed(CHANGES, 'or')}). Three members were blended. The first was a ridge regression on its "
-        "standardised pooled features, with the penalty chosen by leaving out one group at a time."
+        "pooled features, standardised and clipped at 5 standard deviations, with the penalty chosen by "
+        "leaving out one group at a time."
     )
-    yield f"The second was a small head on the transformer's patch tokens{arguments(patches)}."
+    yield (
+        "The second put each of the transformer's patch tokens through a linear layer with ReLU, and their "
+        f"mean, root mean square and maximum through batch norm and a linear layer{arguments(patches)}."
+    )
     yield (
         f"The third was {listed(map(tuned_network, results), 'or')}, fine-tuned"
         f"{arguments(tuned, but=['network', 'augment'])} on photos that got "

@@ -15,7 +15,7 @@ from phytolab.reports.methods.protocol import describe_split
 from phytolab.reports.methods.references import Cited
 from phytolab.reports.methods.training import describe_training
 
-BOOTSTRAP = "Intervals are 95 % bootstrap intervals over groups of photos."
+BOOTSTRAP = "Intervals are 95 % percentile bootstrap intervals over groups of photos."
 CORRECTED = (
     "Means over the folds weigh each fold by its photos. Intervals are 95 % t intervals over the folds, "
     "corrected for their shared training photos [@nadeau2003inference]."
@@ -57,9 +57,11 @@ def _choice(ranking: Ranking) -> Iterator[str]:
             "trials were ranked."
         )
     if len(ranking.entries) > 1:
-        within = f", and the best within {ranking.budget} was picked" if str(ranking.budget) else ""
         by = f"mean validation {ranking.measure_name}"
-        yield f"The {len(ranking.entries)} configurations were ranked by {by}{within}."
+        yield f"The {len(ranking.entries)} configurations were ranked by {by}."
+        if ranking.pick:
+            within = f" within {ranking.budget}" * bool(str(ranking.budget))
+            yield f"The best{within} was {ranking.pick.configuration.name}."
     if ranking.first.holds_out:
         yield CORRECTED if ranking.fold_count > 1 else BOOTSTRAP
     if ranking.comparisons:
@@ -82,7 +84,7 @@ def _model(results: Sequence[Result]) -> Iterator[str]:
     trained, fused, blended = (
         [r for r in results if r.status["kind"] == kind] for kind in ("train", "fuse", "fit")
     )
-    yield f"Photos were resized to {listed(map(_preparation, results), 'or')}."
+    yield f"Whole photos were resized bilinearly to {listed(map(_preparation, results), 'or')}."
     if networks := [result.config["model"] for result in results if result.uses_network]:
         yield from describe_networks(networks)
     if trained:

@@ -85,6 +85,9 @@ def _split(results: Sequence[Result]) -> str:
         )
     folds = f"split into {plan['folds']} stratified folds"
     held = "one part was held out" if used == 1 else f"each of {used} folds was held out in turn"
+    if protocol != "given" and not blend and used < plan["folds"]:
+        numbers = listed(sorted({result.metrics["fold"] for result in results}))
+        held = f"fold {numbers} was held out" if used == 1 else f"folds {numbers} were held out in turn"
     if protocol == "paper":
         return (
             f"{opening} each got {counted(plan['copies'], 'augmented copy', 'augmented copies')} and were "

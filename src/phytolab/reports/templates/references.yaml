@@ -11,6 +11,7 @@ paszke2019pytorch:
   author: Paszke, Adam and Gross, Sam and Massa, Francisco and Lerer, Adam and Bradbury, James and others
   title: "PyTorch: An imperative style, high-performance deep learning library"
   booktitle: Advances in Neural Information Processing Systems
+  volume: 32
   pages: 8024--8035
   year: 2019
 wightman2019timm:
@@ -40,7 +41,7 @@ akiba2019optuna:
   kind: inproceedings
   author: Akiba, Takuya and Sano, Shotaro and Yanase, Toshihiko and Ohta, Takeru and Koyama, Masanori
   title: "Optuna: A next-generation hyperparameter optimization framework"
-  booktitle: The 25th ACM SIGKDD International Conference on Knowledge Discovery and Data Mining
+  booktitle: Proceedings of the 25th ACM SIGKDD International Conference on Knowledge Discovery and Data Mining
   pages: 2623--2631
   year: 2019
 
@@ -120,7 +121,7 @@ simonyan2014very:
   year: 2014
 krizhevsky2014one:
   kind: article
-  author: Krizhevsky, A.
+  author: Krizhevsky, Alex
   title: One weird trick for parallelizing convolutional neural networks
   journal: arXiv preprint arXiv:1404.5997
   year: 2014
@@ -201,7 +202,7 @@ cohen1968weighted:
   year: 1968
 lin1989concordance:
   kind: article
-  author: Lin, L. I.
+  author: Lin, Lawrence I-Kuei
   title: A concordance correlation coefficient to evaluate reproducibility
   journal: Biometrics
   volume: 45
