@@ -15,15 +15,29 @@ export async function checkScreen(id) {
   const note = { id: "note", value: check.note, dir: "auto", maxlength: 500, autocomplete: "off" };
   return [
     h("div.lead", answer(check), pictureOf(check, say("photo"))),
-    advice.length > 0 && h("section.card", { id: "advice" }, h("h2", say("advice")), advice.map((text) => h("p.authored", { dir: "auto" }, text))),
+    advice.length > 0 &&
+      h(
+        "section.card",
+        { id: "advice" },
+        h("h2", say("advice")),
+        advice.map((text) => h("p.authored", { dir: "auto" }, text)),
+      ),
     question(check),
     aidLine(),
     contact(),
     plotField(check.plot, (plot) => moveToPlot([check], plot)),
-    h("label.field", say("note"), h("input", { ...note, oninput: ({ target }) => changeChecks([id], { note: target.value.trim() }) })),
+    h(
+      "label.field",
+      say("note"),
+      h("input", { ...note, oninput: ({ target }) => changeChecks([id], { note: target.value.trim() }) }),
+    ),
     // For a photo of something else, classes and percentages would only mislead.
     isAnswered(check) && ranking(check),
-    h("p.quiet.facts", h("bdi", moment(check.time)), check.place && h("bdi", { id: "place", dir: "ltr" }, coordinates(check.place))),
+    h(
+      "p.quiet.facts",
+      h("bdi", moment(check.time)),
+      check.place && h("bdi", { id: "place", dir: "ltr" }, coordinates(check.place)),
+    ),
     deleteButton([check], () => location.replace("#history")),
   ];
 }
@@ -43,7 +57,13 @@ function answer(check) {
 }
 
 function question(check) {
-  const correct = (word) => h("a.button", { id: "correct", href: `#correct/${check.id}` }, word === "wrong" && icon("cross"), say(word));
+  const correct = (word) =>
+    h(
+      "a.button",
+      { id: "correct", href: `#correct/${check.id}` },
+      word === "wrong" && icon("cross"),
+      say(word),
+    );
   if (check.truth) return h("div.top", h("p", { id: "status" }, say(statusOf(check))), correct("change"));
   const truth = confirmable(check);
   if (!isAnswered(check) || !Object.keys(truth).length) return correct("tell");
@@ -53,15 +73,24 @@ function question(check) {
 }
 
 export function contact() {
-  const call = site.phone && h("a", { href: `tel:${site.phone.replace(/[^+\d]/g, "")}`, dir: "ltr" }, site.phone);
+  const call =
+    site.phone && h("a", { href: `tel:${site.phone.replace(/[^+\d]/g, "")}`, dir: "ltr" }, site.phone);
   if (!language.contact && !call) return null;
-  return h("section.card", { id: "contact" }, h("h2", say("contact")), language.contact && h("p.authored", { dir: "auto" }, language.contact), call);
+  return h(
+    "section.card",
+    { id: "contact" },
+    h("h2", say("contact")),
+    language.contact && h("p.authored", { dir: "auto" }, language.contact),
+    call,
+  );
 }
 
 function ranking({ answers }) {
   const lists = Object.entries(answers).flatMap(([key, { likely }]) => {
     const target = targetOf(key);
-    const rows = likely?.map(([name, probability]) => meterRow(shown(target, name), probability, percent(probability)));
+    const rows = likely?.map(([name, probability]) =>
+      meterRow(shown(target, name), probability, percent(probability)),
+    );
     return rows ? [target.name && h("p.heading", headingOf(target)), h("ul.meters", rows)] : [];
   });
   return lists.length > 0 && h("section.ranking", h("h2", say("likely")), lists);

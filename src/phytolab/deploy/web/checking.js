@@ -22,10 +22,20 @@ export const cameraBar = h("footer");
 
 export function drawCameraBar(ready = predictor) {
   predictor = ready;
-  const input = { type: "file", accept: "image/*", disabled: busy || !predictor, onchange: ({ target }) => examine(target) };
+  const input = {
+    type: "file",
+    accept: "image/*",
+    disabled: busy || !predictor,
+    onchange: ({ target }) => examine(target),
+  };
   fill(
     cameraBar,
-    h("label.button.primary", icon("camera"), say("take"), h("input", { id: "camera", capture: "environment", ...input })),
+    h(
+      "label.button.primary",
+      icon("camera"),
+      say("take"),
+      h("input", { id: "camera", capture: "environment", ...input }),
+    ),
     h("label.button", icon("photos"), say("choose"), h("input", { id: "gallery", multiple: true, ...input })),
   );
 }
@@ -39,7 +49,8 @@ async function examine(input) {
   drawCameraBar();
   scrollTo(0, 0);
   for (const [place, file] of files.entries()) {
-    const several = () => progressCard(say("looking_many", { count: place + 1, total: files.length }), place, files.length);
+    const several = () =>
+      progressCard(say("looking_many", { count: place + 1, total: files.length }), place, files.length);
     notify("looking", files.length > 1 ? several : () => progressCard(say("looking")));
     try {
       done.ids.push(await check(file, plot));
@@ -64,13 +75,25 @@ async function check(file, plot) {
   const { answers, verdict, quality, picture } = await predictor.predict(file);
   const id = newId();
   const kept = Object.fromEntries(answers.map((answer) => [keyOf(answer.target), worthKeeping(answer)]));
-  const record = { id, time: Date.now(), plot, note: "", place: null, answers: kept, verdict, quality, truth: null, saved: false };
+  const record = {
+    id,
+    time: Date.now(),
+    plot,
+    note: "",
+    place: null,
+    answers: kept,
+    verdict,
+    quality,
+    truth: null,
+    saved: false,
+  };
   await addCheck(record, await picture.arrayBuffer());
   return id;
 }
 
 // Letters at random, so that the photos of several phones can share a folder.
-const newId = () => String.fromCharCode(...crypto.getRandomValues(new Uint8Array(10)).map((byte) => 97 + (byte % 26)));
+const newId = () =>
+  String.fromCharCode(...crypto.getRandomValues(new Uint8Array(10)).map((byte) => 97 + (byte % 26)));
 
 function worthKeeping({ target, value, probabilities, low, high }) {
   if (target.kind === "amount") return { value, low, high };
@@ -83,5 +106,9 @@ function worthKeeping({ target, value, probabilities, low, high }) {
 // A fix can take a while, and the answer does not wait for it.
 function locate(ids) {
   const keep = ({ coords: { latitude, longitude } }) => changeChecks(ids, { place: { latitude, longitude } });
-  navigator.geolocation.getCurrentPosition(keep, console.warn, { enableHighAccuracy: true, maximumAge: 30_000, timeout: 60_000 });
+  navigator.geolocation.getCurrentPosition(keep, console.warn, {
+    enableHighAccuracy: true,
+    maximumAge: 30_000,
+    timeout: 60_000,
+  });
 }

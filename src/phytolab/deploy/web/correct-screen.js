@@ -30,8 +30,13 @@ export async function correctScreen(id) {
       "form.stack",
       { onsubmit },
       questions.map(({ node }) => node),
-      check.truth && h("button.plain", { id: "undo", type: "button", onclick: () => keep(null) }, say("undo")),
-      h("div.pair.pinned", h("button", { type: "button", onclick: leave }, say("cancel")), h("button.primary", { id: "keep" }, say("keep"))),
+      check.truth &&
+        h("button.plain", { id: "undo", type: "button", onclick: () => keep(null) }, say("undo")),
+      h(
+        "div.pair.pinned",
+        h("button", { type: "button", onclick: leave }, say("cancel")),
+        h("button.primary", { id: "keep" }, say("keep")),
+      ),
     ),
   ];
 }
@@ -46,12 +51,25 @@ function measurement(target, value) {
 function choices(target, current) {
   const isTags = target.kind === "tags";
   const options = [
-    ...target.classes.map((name) => ({ value: name, text: shown(target, name), alone: !isTags, checked: [current].flat().includes(name) })),
-    ...(isTags ? [{ value: [], text: shown(target, "healthy"), alone: true, checked: current?.length === 0 }] : []),
-    { value: null, text: say(target.kind === "grade" ? "cannot_tell" : "other_or_unknown"), alone: true, checked: current === null },
+    ...target.classes.map((name) => ({
+      value: name,
+      text: shown(target, name),
+      alone: !isTags,
+      checked: [current].flat().includes(name),
+    })),
+    ...(isTags
+      ? [{ value: [], text: shown(target, "healthy"), alone: true, checked: current?.length === 0 }]
+      : []),
+    {
+      value: null,
+      text: say(target.kind === "grade" ? "cannot_tell" : "other_or_unknown"),
+      alone: true,
+      checked: current === null,
+    },
   ];
   const inputs = options.map(({ alone, checked }, place) => {
-    const onchange = () => inputs.forEach((input, i) => (input.checked &&= i === place || !(alone || options[i].alone)));
+    const onchange = () =>
+      inputs.forEach((input, i) => (input.checked &&= i === place || !(alone || options[i].alone)));
     return h("input", { type: isTags ? "checkbox" : "radio", name: keyOf(target), checked, onchange });
   });
   const legend = target.name ? h("legend.heading", headingOf(target)) : h("legend.unseen", say("what_is_it"));
@@ -59,5 +77,12 @@ function choices(target, current) {
     const ticked = options.filter((_, i) => inputs[i].checked);
     return ticked.every(({ alone }) => alone) ? ticked[0]?.value : ticked.map(({ value }) => value);
   };
-  return { node: h("fieldset", legend, options.map(({ text }, i) => h("label.choice", inputs[i], h("bdi", text)))), read };
+  return {
+    node: h(
+      "fieldset",
+      legend,
+      options.map(({ text }, i) => h("label.choice", inputs[i], h("bdi", text))),
+    ),
+    read,
+  };
 }

@@ -5,7 +5,8 @@ const ICONS = {
   photos: "M3 5h18v14H3zM3 16l5-5 5 5 3-3 5 5M16 9h.01",
   leaf: "M20 4C9 4 4 9 6 18c9 2 14-3 14-14zM3 21l10-10",
   history: "M9 6h12M9 12h12M9 18h12M4 6h.01M4 12h.01M4 18h.01",
-  settings: "M3 7h10M19 7h2M3 17h2M11 17h10M16 4a3 3 0 1 0 0 6 3 3 0 0 0 0-6M8 14a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
+  settings:
+    "M3 7h10M19 7h2M3 17h2M11 17h10M16 4a3 3 0 1 0 0 6 3 3 0 0 0 0-6M8 14a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
   globe: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M3 12h18M12 3c-5 5-5 13 0 18 5-5 5-13 0-18",
   tick: "M4 13l5 5L20 7",
   cross: "M6 6l12 12M18 6L6 18",
@@ -39,7 +40,9 @@ export function fill(node, ...children) {
 }
 
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("aria-hidden", "true");
   svg.dataset.icon = name;
@@ -48,7 +51,11 @@ export function icon(name) {
 }
 
 export function openDialog(title, ...children) {
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("div.stack", h("h2", title), children));
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    h("div.stack", h("h2", title), children),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

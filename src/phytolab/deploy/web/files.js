@@ -14,7 +14,9 @@ const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 // Each file's name, type, bytes and integrity, and whether the page needs it `first`.
 export async function listFiles() {
-  const response = await fetch(LIST, { cache: "no-store" }).catch(() => Promise.reject(failure("dropped", LIST)));
+  const response = await fetch(LIST, { cache: "no-store" }).catch(() =>
+    Promise.reject(failure("dropped", LIST)),
+  );
   return response.json().catch(() => Promise.reject(failure("damaged", LIST)));
 }
 
@@ -34,7 +36,10 @@ export async function fetchFiles(files, onProgress = () => {}) {
   let stored = Boolean(cache);
 
   async function get(file) {
-    let content = await cache?.match(keyOf(file)).then((response) => response?.blob()).catch(() => undefined);
+    let content = await cache
+      ?.match(keyOf(file))
+      .then((response) => response?.blob())
+      .catch(() => undefined);
     if (!content) {
       content = await download(file, cache ? "reload" : "no-cache", (bytes) => {
         arrived.set(file, bytes);
@@ -74,7 +79,7 @@ async function receive({ name, bytes }, pieces, cache, onProgress) {
     if (response.status >= 500) throw new Error(response.statusText);
     if (response.status !== 206) received = pieces.length = 0;
     const reader = response.body.getReader();
-    for (let piece; (piece = (await reader.read()).value); ) {
+    for (let piece; (piece = (await reader.read()).value);) {
       clearTimeout(timer);
       timer = wait();
       pieces.push(piece);
@@ -90,7 +95,9 @@ async function receive({ name, bytes }, pieces, cache, onProgress) {
 // Unlike crypto.subtle, this also works over plain http.
 async function isIntact(content, integrity) {
   const url = URL.createObjectURL(content);
-  const intact = await fetch(url, { integrity }).then((response) => response.blob()).catch(() => false);
+  const intact = await fetch(url, { integrity })
+    .then((response) => response.blob())
+    .catch(() => false);
   URL.revokeObjectURL(url);
   return Boolean(intact);
 }

@@ -15,7 +15,9 @@ const spelled = (value) => JSON.stringify([value].flat().sort());
 
 // What "That is right" confirms. Nobody can confirm a number by eye, so an amount stays a guess.
 export const confirmable = (check) =>
-  Object.fromEntries(Object.entries(check.answers).flatMap(([key, { value }]) => (isAmount(key) ? [] : [[key, value]])));
+  Object.fromEntries(
+    Object.entries(check.answers).flatMap(([key, { value }]) => (isAmount(key) ? [] : [[key, value]])),
+  );
 
 export function statusOf(check) {
   if (!check.truth) return "guess";
@@ -25,7 +27,9 @@ export function statusOf(check) {
 
 export function findingsOf(check) {
   const standing = isAnswered(check) && statusOf(check) !== "corrected" ? check.answers : {};
-  const given = Object.entries(check.truth ?? {}).flatMap(([key, value]) => (value === null ? [] : [[key, { value }]]));
+  const given = Object.entries(check.truth ?? {}).flatMap(([key, value]) =>
+    value === null ? [] : [[key, { value }]],
+  );
   return Object.entries({ ...standing, ...Object.fromEntries(given) })
     .map(([key, answer]) => ({ ...answer, target: targetOf(key) }))
     .sort(inOrder);
@@ -41,7 +45,9 @@ export function signOf(check) {
   const conditions = telling.filter(({ target }) => target.kind !== "grade");
   const deciding = conditions.length ? conditions : telling;
   if (!deciding.length) return "result";
-  return deciding.every((each) => classesOf(each).every((name) => each.target.healthy.includes(name))) ? "healthy" : "problem";
+  return deciding.every((each) => classesOf(each).every((name) => each.target.healthy.includes(name)))
+    ? "healthy"
+    : "problem";
 }
 
 export function grouped(items, groupOf) {
@@ -68,7 +74,8 @@ export function tally(checks) {
 function tallyOfTarget(findings) {
   const [{ target }] = findings;
   const total = findings.length;
-  if (target.kind === "amount") return { target, total, mean: findings.reduce((sum, { value }) => sum + value, 0) / total };
+  if (target.kind === "amount")
+    return { target, total, mean: findings.reduce((sum, { value }) => sum + value, 0) / total };
   const counts = [...grouped(findings.flatMap(classesOf), (name) => name)].map(([name, { length }]) => ({
     name,
     count: length,

@@ -38,7 +38,11 @@ export async function plotScreen(plot) {
   return [
     h("h1", h("bdi", plot || say("no_plot"))),
     tallyOf(checks),
-    days.length > 1 && h("section", days.map((own) => h("details", h("summary", day(own[0].time)), tallyOf(own)))),
+    days.length > 1 &&
+      h(
+        "section",
+        days.map((own) => h("details", h("summary", day(own[0].time)), tallyOf(own))),
+      ),
     plotField(plot, rename),
     h("section.stack", h("h2", say("checks", { count: checks.length })), checkList(checks)),
     deleteButton(checks, () => location.replace("#history")),
@@ -47,7 +51,9 @@ export async function plotScreen(plot) {
 
 export async function batchScreen() {
   const checks = await findChecks(batch.ids);
-  const refusals = batch.refused.map(({ name, cause }) => h("li", h("strong", h("bdi", name)), h("p", say(cause))));
+  const refusals = batch.refused.map(({ name, cause }) =>
+    h("li", h("strong", h("bdi", name)), h("p", say(cause))),
+  );
   const refused = refusals.length > 0 && h("ul.card.trouble", { id: "refused" }, refusals);
   if (!checks.length) return refused ? [h("h1", say("refused")), refused] : location.replace("#history");
   return [

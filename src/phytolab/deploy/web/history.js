@@ -1,4 +1,5 @@
-// Keeps the checks and their pictures in IndexedDB. What a full disk refuses waits in memory, and is tried again.
+// Keeps the checks and their pictures in IndexedDB.
+// What a full disk refuses waits in memory, and is tried again.
 
 import { FOLDER } from "./files.js";
 
@@ -13,8 +14,11 @@ export const allKept = () => !waiting.checks.size;
 // The newest first.
 export const allChecks = () =>
   inTurn(async () => {
-    const stored = await transact("readonly", (checks) => [checks.getAll()]);
-    const byId = new Map([...stored[0].map((check) => [check.id, check]), ...waiting.checks]);
+    // A disk can be too full even to open the database. What waits must still be there to save.
+    const [stored] = await transact("readonly", (checks) => [checks.getAll()]).catch((error) =>
+      allKept() ? Promise.reject(error) : [[]],
+    );
+    const byId = new Map([...stored.map((check) => [check.id, check]), ...waiting.checks]);
     return [...byId.values()].sort((a, b) => b.time - a.time);
   });
 
@@ -64,10 +68,14 @@ async function find(store, ids) {
 async function write() {
   const changed = [...waiting.checks.keys()].filter((id) => !waiting.pictures.has(id));
   try {
-    for (const ids of [changed, ...[...waiting.pictures.keys()].map((id) => [id])].filter(({ length }) => length)) {
+    for (const ids of [changed, ...[...waiting.pictures.keys()].map((id) => [id])].filter(
+      ({ length }) => length,
+    )) {
       await transact("readwrite", (checks, pictures) => [
         ...ids.map((id) => checks.put(waiting.checks.get(id))),
-        ...ids.filter((id) => waiting.pictures.has(id)).map((id) => pictures.put(waiting.pictures.get(id), id)),
+        ...ids
+          .filter((id) => waiting.pictures.has(id))
+          .map((id) => pictures.put(waiting.pictures.get(id), id)),
       ]);
       for (const id of ids) for (const store of STORES) waiting[store].delete(id);
     }
@@ -79,7 +87,7 @@ async function write() {
 
 // `ask` makes requests of the stores, and this gives their results. All of them happen, or none.
 async function transact(mode, ask) {
-  const database = await open(); // each time, since a phone closes the connections of a page that it has hidden
+  const database = await open(); // each time, since a phone closes a hidden page's connections
   const transaction = database.transaction(STORES, mode, { durability: "strict" });
   database.close();
   return new Promise((resolve, reject) => {

@@ -28,7 +28,8 @@ const lookAtStorage = () => $("#offline") && describeStorage($("#offline"));
 
 async function describeStorage(line) {
   const stored = await worksOffline();
-  fill(line, say(stored ? "offline" : isSecureContext ? "not_offline" : "needs_https")).dataset.stored = stored;
+  fill(line, say(stored ? "offline" : isSecureContext ? "not_offline" : "needs_https")).dataset.stored =
+    stored;
 }
 
 // It looks each time, since storage can be cleared at any moment.
@@ -43,14 +44,26 @@ export const askToPersist = () => navigator.storage?.persist?.().catch(console.w
 
 // Safari clears a site after seven days unused, unless it is on the Home Screen.
 export function installOffer() {
-  if (!isSecureContext || navigator.standalone || matchMedia("(display-mode: standalone)").matches) return null;
+  if (!isSecureContext || navigator.standalone || matchMedia("(display-mode: standalone)").matches)
+    return null;
   const install = async () => {
     await installer.prompt();
     installer = undefined;
     redraw();
   };
-  const how = installer ? h("button", { onclick: install }, icon("save"), say("install")) : h("p.quiet", say("install_how"));
-  return h("section.card", { id: "install" }, h("h2", say("install")), h("p", say("install_why")), how);
+  const how = installer
+    ? h("button", { onclick: install }, icon("save"), say("install"))
+    : h("p.quiet", say("install_how"));
+  // Only Safari has `standalone`, and only there does the installed page start with an empty storage.
+  const apart = navigator.standalone === false && h("p", say("install_apart"));
+  return h(
+    "section.card",
+    { id: "install" },
+    h("h2", say("install")),
+    h("p", say("install_why")),
+    apart,
+    how,
+  );
 }
 
 addEventListener("beforeinstallprompt", (event) => {
@@ -60,12 +73,15 @@ addEventListener("beforeinstallprompt", (event) => {
 
 if (navigator.serviceWorker?.controller) {
   navigator.serviceWorker.addEventListener("controllerchange", () =>
-    notify("newer", () => h("div.card", h("p", say("newer")), h("button", { onclick: () => location.reload() }, say("reload")))),
+    notify("newer", () =>
+      h("div.card", h("p", say("newer")), h("button", { onclick: () => location.reload() }, say("reload"))),
+    ),
   );
 }
 
 addEventListener("historywritten", () => {
-  const warning = () => h("div.card.trouble", h("p", say("full")), h("a", { href: "#history" }, say("tab_history")));
+  const warning = () =>
+    h("div.card.trouble", h("p", say("full")), h("a", { href: "#history" }, say("tab_history")));
   notify("full", !allKept() && warning);
 });
 

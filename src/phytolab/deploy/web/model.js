@@ -9,7 +9,8 @@ import { canSay, megabytes, say } from "./words.js";
 const STEP = 50_000; // bytes between two reports of progress
 const HOPELESS = ["wrong-arithmetic", "no-webassembly"];
 
-export const progressCard = (text, value, max) => h("div.card", h("p", text), h("progress", { value, max, "aria-label": text }));
+export const progressCard = (text, value, max) =>
+  h("div.card", h("p", text), h("progress", { value, max, "aria-label": text }));
 
 // Resolves only once an attempt has succeeded. The history can be used meanwhile.
 export async function loadModel(files) {
@@ -30,7 +31,9 @@ async function attempt(files) {
   const { contents, stored } = await fetchFiles(files, (done, total) => {
     if (done < next) return;
     next = done + STEP;
-    notify("model", () => progressCard(say("downloading", { done: megabytes(done), size: megabytes(total) }), done, total));
+    notify("model", () =>
+      progressCard(say("downloading", { done: megabytes(done), size: megabytes(total) }), done, total),
+    );
   });
   notify("model", starting);
   const { loadPredictor } = await import("./predictor.js");

@@ -46,7 +46,13 @@ async function draw() {
   const { tab, build } = SCREENS.get(name) ?? SCREENS.get("");
   const content = await Promise.resolve(subject).then(decodeURIComponent).then(build).catch(unreadable);
   if (drawing !== drawings || !content) return;
-  const link = (each) => h("a", { href: `#${each.tab}`, "aria-current": each.tab === tab && "page" }, icon(each.sign), say(each.word));
+  const link = (each) =>
+    h(
+      "a",
+      { href: `#${each.tab}`, "aria-current": each.tab === tab && "page" },
+      icon(each.sign),
+      say(each.word),
+    );
   fill(tabs, TABS.map(link));
   fill(screen, content);
   document.body.dataset.screen = name;

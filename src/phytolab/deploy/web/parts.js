@@ -10,11 +10,14 @@ import { amount, language, moment, say, speak } from "./words.js";
 const AT_FIRST = 30; // checks in a list
 
 export const idsOf = (checks) => checks.map(({ id }) => id);
+export const unsavedOf = (checks) => checks.filter(({ saved }) => !saved);
 
 // A line for each target, or one that says why there is no answer.
 export function linesOf(check) {
   const findings = findingsOf(check);
-  return findings.length ? findings.map(inWords) : [say(check.truth ? "other" : (check.quality ?? "unfamiliar"))];
+  return findings.length
+    ? findings.map(inWords)
+    : [say(check.truth ? "other" : (check.quality ?? "unfamiliar"))];
 }
 
 export function aidLine() {
@@ -27,16 +30,35 @@ export function languageChoice() {
     speak(target.value);
     dispatchEvent(new Event("spoken"));
   };
-  const options = site.languages.map(({ code, name }) => h("option", { value: code, lang: code, selected: code === language.code }, name));
-  return h("label.language", icon("globe"), h("select", { id: "language", "aria-label": say("language"), onchange }, options));
+  const options = site.languages.map(({ code, name }) =>
+    h("option", { value: code, lang: code, selected: code === language.code }, name),
+  );
+  return h(
+    "label.language",
+    icon("globe"),
+    h("select", { id: "language", "aria-label": say("language"), onchange }, options),
+  );
 }
 
 // It offers the plots that the history knows.
 export function plotField(value, onchange) {
   const known = h("datalist", { id: "plots" });
-  const onfocus = async () => fill(known, [...new Set((await allChecks()).map(({ plot }) => plot))].map((plot) => plot && h("option", plot)));
+  const onfocus = async () =>
+    fill(
+      known,
+      [...new Set((await allChecks()).map(({ plot }) => plot))].map((plot) => plot && h("option", plot)),
+    );
   const tidy = ({ target }) => onchange(target.value.trim().replace(/\s+/g, " "));
-  const input = h("input", { id: "plot", value, list: "plots", dir: "auto", maxlength: 80, autocomplete: "off", onfocus, onchange: tidy });
+  const input = h("input", {
+    id: "plot",
+    value,
+    list: "plots",
+    dir: "auto",
+    maxlength: 80,
+    autocomplete: "off",
+    onfocus,
+    onchange: tidy,
+  });
   return h("label.field", say("plot"), input, known);
 }
 
@@ -49,7 +71,8 @@ export async function moveToPlot(checks, plot) {
 
 // A picture is read only once it comes near the screen.
 const nearby = new IntersectionObserver(
-  (entries) => entries.filter(({ isIntersecting }) => isIntersecting).forEach(({ target }) => loadPicture(target)),
+  (entries) =>
+    entries.filter(({ isIntersecting }) => isIntersecting).forEach(({ target }) => loadPicture(target)),
   { rootMargin: "200px" },
 );
 
@@ -82,18 +105,30 @@ function checkRow(check) {
   const remark = check.truth ? say(statusOf(check)) : sign === "unsure" && say("unsure");
   const about = [moment(check.time), check.plot, remark].filter(Boolean).map((text) => h("bdi", text));
   const text = h("span", h("strong", linesOf(check)[0]), h("small.facts", about));
-  return h("li", h("a", { href: `#check/${check.id}`, "data-sign": sign }, pictureOf(check), text, icon(sign)));
+  return h(
+    "li",
+    h("a", { href: `#check/${check.id}`, "data-sign": sign }, pictureOf(check), text, icon(sign)),
+  );
 }
 
 export function meterRow(text, value, beside) {
-  return h("li", h("span", text), beside && h("data", { value }, beside), h("meter", { value, "aria-hidden": "true" }));
+  return h(
+    "li",
+    h("span", text),
+    beside && h("data", { value }, beside),
+    h("meter", { value, "aria-hidden": "true" }),
+  );
 }
 
 export function tallyOf(checks) {
   const { targets, unsure, uncounted } = tally(checks);
   return h(
     "div.tally",
-    targets.map((each) => [(targets.length > 1 || !["label", "tags"].includes(each.target.kind)) && h("p.heading", headingOf(each.target)), tallyRows(each)]),
+    targets.map((each) => [
+      (targets.length > 1 || !["label", "tags"].includes(each.target.kind)) &&
+        h("p.heading", headingOf(each.target)),
+      tallyRows(each),
+    ]),
     unsure > 0 && h("p.quiet", say("tally_unsure", { count: unsure })),
     uncounted > 0 && h("p.quiet", say("tally_uncounted", { count: uncounted })),
   );
@@ -102,7 +137,12 @@ export function tallyOf(checks) {
 function tallyRows({ target, total, mean, counts }) {
   if (!counts) return h("ul.meters", h("li", say("tally_mean", { mean: amount(mean), total })));
   const rows = counts.map(({ name, count, healthy }) => {
-    const key = target.kind === "grade" || !target.healthy.length ? "tally_plain" : healthy ? "tally_healthy" : "tally_with";
+    const key =
+      target.kind === "grade" || !target.healthy.length
+        ? "tally_plain"
+        : healthy
+          ? "tally_healthy"
+          : "tally_with";
     const row = meterRow(say(key, { count, total, name: shown(target, name) }), count / total);
     row.dataset.sign = key === "tally_plain" ? "result" : healthy ? "healthy" : "problem";
     return row;
@@ -114,16 +154,26 @@ export function deleteButton(checks, afterwards) {
   const count = checks.length;
   const ask = () => {
     const erase = async () => {
-      await deleteChecks(idsOf(checks));
+      try {
+        await deleteChecks(idsOf(checks));
+      } catch (error) {
+        console.error(error);
+        return fill(warning, say("failed"));
+      }
       dialog.close();
       afterwards();
     };
-    const unsaved = checks.filter(({ saved }) => !saved).length;
+    const warning = h("p", { role: "status" }, say("delete_warning"));
+    const unsaved = unsavedOf(checks).length;
     const dialog = openDialog(
       say("delete", { count }),
-      h("p", say("delete_warning")),
+      warning,
       unsaved > 0 && h("p", say("unsaved", { count: unsaved })),
-      h("div.pair", h("button", { onclick: () => dialog.close() }, say("cancel")), h("button.danger", { id: "erase", onclick: erase }, say("erase"))),
+      h(
+        "div.pair",
+        h("button", { onclick: () => dialog.close() }, say("cancel")),
+        h("button.danger", { id: "erase", onclick: erase }, say("erase")),
+      ),
     );
   };
   return h("button.danger.plain", { id: "delete", onclick: ask }, icon("bin"), say("delete", { count }));

@@ -18,7 +18,10 @@ async function store() {
   const cache = await caches.open(CACHE);
   for (const file of await missingFrom(cache)) {
     const response = await fetch(file.name, { integrity: file.integrity, cache: "reload" });
-    await cache.put(keyOf(file), new Response(await response.blob(), { headers: { "content-type": file.type } }));
+    await cache.put(
+      keyOf(file),
+      new Response(await response.blob(), { headers: { "content-type": file.type } }),
+    );
   }
   await skipWaiting();
 }
@@ -27,16 +30,19 @@ async function dropOlderFiles() {
   const cache = await caches.open(CACHE);
   const wanted = new Set(FILES.map(keyOf));
   for (const { url } of await cache.keys()) if (!wanted.has(url)) await cache.delete(url);
-  for (const name of await caches.keys()) if (name.startsWith(FAMILY) && name !== CACHE) await caches.delete(name);
+  for (const name of await caches.keys())
+    if (name.startsWith(FAMILY) && name !== CACHE) await caches.delete(name);
   await clients.claim();
 }
 
 async function stored(name) {
   const cache = await caches.open(CACHE);
   if ((await missingFrom(cache)).length) return undefined;
-  if (name === "integrity.json") return new Response(JSON.stringify(FILES), { headers: { "x-all-stored": "yes" } });
+  if (name === "integrity.json")
+    return new Response(JSON.stringify(FILES), { headers: { "x-all-stored": "yes" } });
   // Many hosts add lines of their own to a page, so that it could not be checked.
-  if (name === "" || name === "index.html") return new Response(INDEX, { headers: { "content-type": "text/html" } });
+  if (name === "" || name === "index.html")
+    return new Response(INDEX, { headers: { "content-type": "text/html" } });
   const file = FILES.find((each) => each.name === name);
   return file && cache.match(keyOf(file));
 }
@@ -48,4 +54,7 @@ async function answer(request) {
 
 addEventListener("install", (event) => event.waitUntil(store()));
 addEventListener("activate", (event) => event.waitUntil(dropOlderFiles()));
-addEventListener("fetch", (event) => event.request.url.startsWith(scope) && event.respondWith(answer(event.request)));
+addEventListener(
+  "fetch",
+  (event) => event.request.url.startsWith(scope) && event.respondWith(answer(event.request)),
+);

@@ -11,9 +11,19 @@ export async function settingsScreen() {
   const persisted = await navigator.storage?.persisted?.().catch(() => false);
   return [
     h("h1", say("tab_settings")),
-    h("section", h("h2", say("language")), languageChoice(), say("credit") && h("p.quiet", { id: "credit" }, say("credit"))),
+    h(
+      "section",
+      h("h2", say("language")),
+      languageChoice(),
+      say("credit") && h("p.quiet", { id: "credit" }, say("credit")),
+    ),
     locationChoice(),
-    h("section", h("h2", say("storage")), h("p", `${say("private")} `, offlineLine()), h("p", say(persisted ? "persisted" : "not_persisted"))),
+    h(
+      "section",
+      h("h2", say("storage")),
+      h("p", `${say("private")} `, offlineLine()),
+      h("p", say(persisted ? "persisted" : "not_persisted")),
+    ),
     installOffer(),
     contact(),
     aidLine(),
@@ -30,7 +40,8 @@ function locationChoice() {
   };
   const onchange = () => {
     choose({ location: input.checked });
-    if (input.checked) navigator.geolocation.getCurrentPosition(() => fill(remark, say("location_why")), failed);
+    if (input.checked)
+      navigator.geolocation.getCurrentPosition(() => fill(remark, say("location_why")), failed);
   };
   const input = h("input", { id: "location", type: "checkbox", checked: settings.location, onchange });
   return h("section", h("label.choice", input, say("location")), remark);

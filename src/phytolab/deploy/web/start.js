@@ -2,13 +2,24 @@
 
 import { fetchFiles, listFiles } from "./files.js";
 
+const screen = document.getElementById("starting");
+
+// As long as bytes arrive, a slow link is no trouble.
+function showProgress(value, max) {
+  screen.className = "arriving";
+  Object.assign(screen.querySelector("progress"), { max, value });
+}
+
 try {
   const files = await listFiles();
-  await fetchFiles(files.filter(({ first }) => first));
+  await fetchFiles(
+    files.filter(({ first }) => first),
+    showProgress,
+  );
   await (await import("./page.js")).openPage(files);
 } catch (error) {
-  const message = document.querySelector("#stuck p");
+  const message = screen.querySelector("#stuck p");
   message.textContent = message.dataset[error.code]?.replace("{file}", error.file) ?? message.textContent;
-  document.getElementById("starting").className = "failed";
+  screen.className = "failed";
   console.error(error);
 }

@@ -26,9 +26,12 @@ const own = (texts, name) => (Object.hasOwn(texts, name) ? texts[name] : undefin
 
 // Of a class, or of the target itself.
 export const shown = (target, name) =>
-  own(language.names, name) ?? own(target.names, name) ?? (/^healthy$/i.test(name) ? say("healthy_name") : name.replace(/_+/g, " "));
+  own(language.names, name) ??
+  own(target.names, name) ??
+  (/^healthy$/i.test(name) ? say("healthy_name") : name.replace(/_+/g, " "));
 
-export const headingOf = (target) => (target.kind === "tags" && target.name === "tags" ? say("conditions") : shown(target, target.name));
+export const headingOf = (target) =>
+  target.kind === "tags" && target.name === "tags" ? say("conditions") : shown(target, target.name);
 
 // The classes that a value names. No tag at all is a healthy plant.
 export function classesOf({ target, value }) {
@@ -41,6 +44,11 @@ export const adviceFor = (finding) => classesOf(finding).flatMap((name) => own(l
 export function inWords(finding) {
   const { target, value, low, high } = finding;
   const range = low != null && say("range", { value: amount(value), low: amount(low), high: amount(high) });
-  const text = target.kind === "amount" ? range || amount(value) : listed(classesOf(finding).map((name) => shown(target, name)));
-  return target.name && target.kind !== "tags" ? say("named", { name: headingOf(target), value: text }) : text;
+  const text =
+    target.kind === "amount"
+      ? range || amount(value)
+      : listed(classesOf(finding).map((name) => shown(target, name)));
+  return target.name && target.kind !== "tags"
+    ? say("named", { name: headingOf(target), value: text })
+    : text;
 }

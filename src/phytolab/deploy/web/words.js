@@ -12,7 +12,9 @@ export function speak(code) {
 
 function adopt() {
   const wishes = [settings.language, ...navigator.languages.flatMap((code) => [code, code.split("-")[0]])];
-  const matches = wishes.map((wish) => site.languages.find(({ code }) => code.toLowerCase() === wish.toLowerCase()));
+  const matches = wishes.map((wish) =>
+    site.languages.find(({ code }) => code.toLowerCase() === wish.toLowerCase()),
+  );
   language = matches.find(Boolean) ?? site.languages[0];
   plurals = new Intl.PluralRules(language.code);
   numbers = new Intl.NumberFormat(language.code);
@@ -25,8 +27,11 @@ function adopt() {
 // Where a word has plural forms, `total` picks one, or else `count`.
 export function say(key, values = {}) {
   const forms = language.words[key];
-  const text = typeof forms === "string" ? forms : (forms[plurals.select(values.total ?? values.count)] ?? forms.other);
-  return text.replace(/\{(\w+)\}/g, (_, name) => (typeof values[name] === "number" ? numbers.format(values[name]) : isolated(values[name])));
+  const text =
+    typeof forms === "string" ? forms : (forms[plurals.select(values.total ?? values.count)] ?? forms.other);
+  return text.replace(/\{(\w+)\}/g, (_, name) =>
+    typeof values[name] === "number" ? numbers.format(values[name]) : isolated(values[name]),
+  );
 }
 
 export const canSay = (key) => Object.hasOwn(language.words, key);
@@ -47,6 +52,9 @@ export const percent = (probability) =>
 
 // An amount's unit is not known, so three significant digits, or all of those before the point.
 export const amount = (number) =>
-  number.toLocaleString(language.code, Math.abs(number) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+  number.toLocaleString(
+    language.code,
+    Math.abs(number) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 },
+  );
 
 adopt();

@@ -36,12 +36,40 @@ export async function zip(files) {
   for await (const { name, bytes, date } of files) {
     const path = [...new TextEncoder().encode(name)];
     const sizes = [...long(bytes.length), ...long(bytes.length), ...short(path.length), ...short(0)];
-    const header = [...short(VERSION), ...short(UTF8_NAMES), ...short(0), ...dosMoment(date), ...long(crc32(bytes)), ...sizes];
-    directory.push(record(long(0x02014b50), short(VERSION), header, short(0), short(0), short(0), long(0), long(offset), path));
+    const header = [
+      ...short(VERSION),
+      ...short(UTF8_NAMES),
+      ...short(0),
+      ...dosMoment(date),
+      ...long(crc32(bytes)),
+      ...sizes,
+    ];
+    directory.push(
+      record(
+        long(0x02014b50),
+        short(VERSION),
+        header,
+        short(0),
+        short(0),
+        short(0),
+        long(0),
+        long(offset),
+        path,
+      ),
+    );
     entries.push(new Blob([record(long(0x04034b50), header, path), bytes]));
     offset += entries.at(-1).size;
   }
   const [count, size] = [directory.length, directory.reduce((sum, { length }) => sum + length, 0)];
-  const end = record(long(0x06054b50), short(0), short(0), short(count), short(count), long(size), long(offset), short(0));
+  const end = record(
+    long(0x06054b50),
+    short(0),
+    short(0),
+    short(count),
+    short(count),
+    long(size),
+    long(offset),
+    short(0),
+  );
   return new Blob([...entries, ...directory, end]);
 }

@@ -30,7 +30,7 @@ words:
   crop: For {crop} only
   framing: Get close, so that the sick part fills the picture. Use daylight, and hold the phone still.
   example: An example of a good photo
-  knows: It can tell
+  knows: It can recognise
   conditions: Conditions
   healthy_name: healthy
   a_number: a number, and its likely range
@@ -126,6 +126,7 @@ words:
   full: There is no room to keep your latest work. Save or share it before you close the page, and free some space.
   install: Add to Home Screen
   install_why: Otherwise the browser may erase your checks, on an iPhone after seven days without use.
+  install_apart: Do it before you begin. Checks that you have already made do not come along, so save those first.
   install_how: Open the browser’s menu or its Share button, and choose “Add to Home Screen”.
 
   # Settings

@@ -50,7 +50,7 @@ words:
   healthy: Parece sana
   problem: Hay un problema
   result: Resultado
-  unsure: No es seguro
+  unsure: Hay dudas
   unsure_advice: Es solo una suposición. Pruebe con una foto más de cerca o con otra planta.
   retake: Tome otra foto
   unfamiliar: No lo sé
@@ -96,7 +96,7 @@ words:
   tally_healthy: {one: "{count} de {total} planta sana", other: "{count} de {total} plantas sanas"}
   tally_plain: {one: "{count} de {total} planta: {name}", other: "{count} de {total} plantas: {name}"}
   tally_mean: {one: "{mean} en {total} planta", other: "{mean} de promedio en {total} plantas"}
-  tally_unsure: {one: "{count} de estas respuestas no es segura.", other: "{count} de estas respuestas no son seguras."}
+  tally_unsure: {one: "{count} de estas respuestas es dudosa.", other: "{count} de estas respuestas son dudosas."}
   tally_uncounted:
     one: No se cuenta {count} foto sin respuesta.
     other: No se cuentan {count} fotos sin respuesta.
@@ -118,6 +118,7 @@ words:
   full: No hay espacio para su último trabajo. Guárdelo o compártalo antes de cerrar la página, y libere espacio.
   install: Añadir a la pantalla de inicio
   install_why: Si no, el navegador puede borrar sus revisiones; en un iPhone, tras siete días sin uso.
+  install_apart: Hágalo antes de empezar. Las revisiones que ya hizo no se trasladan, así que guárdelas primero.
   install_how: Abra el menú del navegador o su botón Compartir y elija «Añadir a la pantalla de inicio».
 
   language: Idioma

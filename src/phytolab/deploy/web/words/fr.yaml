@@ -54,7 +54,7 @@ words:
   unsure_advice: Ce n’est qu’une supposition. Essayez de plus près, ou sur une autre plante.
   retake: Prenez une autre photo
   unfamiliar: Je ne sais pas
-  unfamiliar_advice: Cela ne ressemble pas aux photos que j’ai apprises. Approchez-vous d’une plante de la bonne culture.
+  unfamiliar_advice: Cela ne ressemble pas aux photos avec lesquelles j’ai appris. Approchez-vous d’une plante de la bonne culture.
   dark: La photo est trop sombre
   dark_advice: Mettez-vous à la lumière du jour, sans faire d’ombre à la plante.
   blurred: La photo est floue
@@ -118,6 +118,7 @@ words:
   full: Il n’y a plus de place pour votre dernier travail. Enregistrez-le ou partagez-le avant de fermer la page, et libérez de l’espace.
   install: Ajouter à l’écran d’accueil
   install_why: Sinon, le navigateur peut effacer vos examens, sur iPhone après sept jours sans utilisation.
+  install_apart: Faites-le avant de commencer. Les examens déjà faits ne suivent pas, enregistrez-les donc d’abord.
   install_how: "Ouvrez le menu du navigateur ou son bouton Partager, et choisissez «\_Ajouter à l’écran d’accueil\_»."
 
   language: Langue

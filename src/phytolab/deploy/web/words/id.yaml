@@ -16,7 +16,7 @@ words:
   damaged: File {file} hilang atau rusak di situs web. Beri tahu orang yang memberikan halaman ini.
   not_started: Halaman gagal disiapkan. Tutup aplikasi lain, lalu coba lagi.
   wrong-arithmetic: Browser ini salah menghitung, jadi halaman tidak akan menjawab. Perbarui atau pakai browser lain.
-  no-webassembly: Browser ini terlalu lama untuk memeriksa foto. Perbarui atau pakai browser lain.
+  no-webassembly: Browser ini terlalu usang untuk memeriksa foto. Perbarui atau pakai browser lain.
   offline: Bisa dipakai tanpa internet.
   not_offline: Belum bisa dipakai tanpa internet. Buka lagi saat ada koneksi dan ruang kosong.
   needs_https: Di alamat ini, halaman hanya berfungsi dengan internet.
@@ -116,6 +116,7 @@ words:
   full: Tidak ada ruang untuk hasil terbaru Anda. Simpan atau bagikan sebelum menutup halaman, lalu kosongkan sebagian ruang.
   install: Tambahkan ke Layar Utama
   install_why: Jika tidak, browser bisa menghapus riwayat Anda; di iPhone setelah tujuh hari tidak dipakai.
+  install_apart: Lakukan sebelum mulai. Riwayat yang sudah ada tidak ikut pindah, jadi simpan dulu.
   install_how: Buka menu browser atau tombol Bagikan, lalu pilih “Tambahkan ke Layar Utama”.
 
   language: Bahasa

@@ -8,7 +8,7 @@ words:
   tab_settings: Ajustes
 
   loading: Abrindo…
-  stuck: A página ainda não abriu. Na primeira vez, ela precisa de internet e do seu endereço na web.
+  stuck: A página ainda não abriu. Na primeira vez, abra-a pelo endereço do site, com internet.
   retry: Tentar de novo
   downloading: "Baixando: {done} de {size} MB"
   starting: Preparando…
@@ -118,6 +118,7 @@ words:
   full: Não há espaço para o seu último trabalho. Salve ou compartilhe antes de fechar a página, e libere espaço.
   install: Adicionar à tela inicial
   install_why: Senão, o navegador pode apagar seus exames; no iPhone, após sete dias sem uso.
+  install_apart: Faça isso antes de começar. Os exames já feitos não vão junto, por isso salve-os primeiro.
   install_how: Abra o menu do navegador ou o botão Compartilhar e escolha “Adicionar à tela inicial”.
 
   language: Idioma

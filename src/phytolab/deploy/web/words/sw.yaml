@@ -47,7 +47,7 @@ words:
   too-small: Picha ni ndogo mno. Tumia picha halisi ya kamera.
   failed: Hitilafu imetokea. Fungua ukurasa upya, kisha ujaribu tena.
 
-  healthy: Unaonekana na afya
+  healthy: Mmea unaonekana mzima
   problem: Tatizo limepatikana
   result: Matokeo
   unsure: Hakuna uhakika
@@ -57,7 +57,7 @@ words:
   unfamiliar_advice: Hii haifanani na picha nilizojifunza. Sogea karibu na mmea mmoja wa zao sahihi.
   dark: Picha ina giza mno
   dark_advice: Nenda kwenye mwanga wa mchana, na kivuli chako kisifunike mmea.
-  blurred: Picha ina ukungu
+  blurred: Picha haionekani vizuri
   blurred_advice: Futa lenzi, gusa mmea kwenye skrini ili uonekane wazi, na usitikise simu.
   named: "{name}: {value}"
   range: "{value} (huenda {low} hadi {high})"
@@ -118,6 +118,7 @@ words:
   full: Hakuna nafasi ya kazi yako ya mwisho. Ihifadhi au uitume kabla ya kufunga ukurasa, kisha uongeze nafasi.
   install: Ongeza kwenye Skrini ya Kwanza
   install_why: La sivyo, kivinjari kinaweza kufuta historia yako; kwenye iPhone baada ya siku saba bila kutumika.
+  install_apart: Fanya hivyo kabla ya kuanza. Picha ulizokwisha kukagua hazitahamia huko, kwa hiyo zihifadhi kwanza.
   install_how: Fungua menyu ya kivinjari au kitufe cha Shiriki, kisha uchague “Ongeza kwenye Skrini ya Kwanza”.
 
   language: Lugha
