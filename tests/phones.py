@@ -20,7 +20,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from phytolab.deploy import serve
 
-PATIENCE = 25  # seconds
+PATIENCE = 120  # seconds, enough for a busy machine to start the model
 PROGRAMS = {
     "chromium": ("chromedriver", "chromium"),
     "firefox": ("geckodriver", "firefox-esr"),
