@@ -14,6 +14,7 @@ from threading import Event, Thread
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from selenium import webdriver
+from selenium.common import JavascriptException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
@@ -147,7 +148,10 @@ class Phone(ExitStack):
 
     def until(self, condition, what: str = ""):
         try:
-            return WebDriverWait(self.driver, PATIENCE, 0.1).until(lambda _: condition())
+            # A script fails if the page reloads under it.
+            return WebDriverWait(self.driver, PATIENCE, 0.2, [JavascriptException]).until(
+                lambda _: condition()
+            )
         except Exception as error:
             pytest.fail(f"Waited for {what} ({type(error).__name__}), and saw:\n{self.texts('body')}")
 

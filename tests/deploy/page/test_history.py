@@ -5,9 +5,11 @@ import json
 import shutil
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from phytolab.data.demo import draw_leaf
 from phytolab.data.index.layouts import index
 from phytolab.data.index.source import Source
 from phytolab.deploy.predictor import Predictor
@@ -145,9 +147,12 @@ def test_the_checks_of_a_single_plot_train_alone_or_beside_the_first_photos(
 
 
 def test_every_kind_of_target_is_answered_corrected_tallied_and_saved(
-    phytolab, phone, host, trial_site, trial, tmp_path
+    phytolab, phone, host, trial_site, tmp_path
 ):
-    answers = Predictor.load(trial_site).predict_many(sorted(trial.root.glob("*.jpg"))[:8])
+    new = [tmp_path / f"{number}.png" for number in range(6)]
+    for number, path in enumerate(new):
+        draw_leaf({"mosaic": 0.8, "powdery_mildew": 0.8}, 96, np.random.default_rng([2, number])).save(path)
+    answers = Predictor.load(trial_site).predict_many(new)
     (first, said), (second, _), *_ = (each for each in answers if each[1].verdict != "unfamiliar")
     phone.open(host(trial_site).url)
     assert "<b>mildew" in phone.texts("#classes li")

@@ -96,7 +96,9 @@ def test_the_history_survives_a_new_model_of_other_targets(phone, host, site, tr
     server.folder = trial_site
     server.requests.clear()
     phone.visit(server.url)
-    phone.find("#newer button")
+    phone.until(lambda: phone.texts("#newer, #classes .heading"), "the new model, or the offer of it")
+    phone.find("#offline[data-stored=true]")
+    assert phone.texts(".trouble") == []
     assert {name for _, name, _ in server.requests} >= {"model.onnx", "site.json"}
     assert engine.WASM not in {name for _, name, _ in server.requests}
     server.stop()
@@ -106,9 +108,20 @@ def test_the_history_survives_a_new_model_of_other_targets(phone, host, site, tr
     assert phone.texts(".tally li") == before
 
 
-def test_a_phone_with_the_page_of_0_3_0_takes_the_new_one(
-    phytolab, phone, host, site, photos, runtime, tmp_path
-):
+def test_a_page_in_use_offers_a_new_model_and_answers_meanwhile(phone, host, site, trial_site, photos):
+    phone.open((server := host(site)).url)
+    phone.open(server.url)
+    server.folder = trial_site
+    update = "await (await navigator.serviceWorker.ready).update(); return document.querySelector('#newer')"
+    phone.until(lambda: phone.run(update), "the offer")
+    phone.check(photos["rust"][0])
+    assert phone.text(".answer h1") == "rust"
+    phone.go("")
+    phone.tap("#newer button")
+    phone.expect("#classes .heading", "severity")
+
+
+def test_a_phone_with_the_page_of_0_3_0_takes_the_new_one(phone, host, site, photos, runtime, tmp_path):
     old = shutil.copytree(STORED / "trained-bundle", tmp_path / "site")
     shutil.copytree(STORED / "page", old, dirs_exist_ok=True)
     for name, source in {
@@ -118,12 +131,12 @@ def test_a_phone_with_the_page_of_0_3_0_takes_the_new_one(
         shutil.copyfile(runtime / source, old / name)
     phone.visit((server := host(old)).url)
     phone.expect("#offline", "Works offline.")
+    [old_cache] = phone.run("return caches.keys()")
 
     server.folder = site
     phone.visit(server.url)
-    phone.expect("#offline", "There is a newer model")
+    phone.until(lambda: old_cache not in phone.run("return caches.keys()"), "the old files to go")
     server.stop()
     phone.open(server.url)
     phone.check(photos["rust"][0])
     assert phone.text(".sign") == "Problem found"
-    assert len(phone.run("return caches.keys()")) == 1

@@ -11,6 +11,7 @@ let installer; // Chromium's offer, where it has made one
 
 export async function storeForOffline(filesAreStored) {
   const workers = navigator.serviceWorker;
+  if (workers?.controller) workers.oncontrollerchange = offerNewer;
   // A worker that lacks the files would only download them a second time.
   const registration = filesAreStored && (await workers?.register("service-worker.js").catch(console.warn));
   const worker = registration && !registration.active && (registration.installing ?? registration.waiting);
@@ -22,6 +23,11 @@ export async function storeForOffline(filesAreStored) {
   document.addEventListener("visibilitychange", lookAtStorage);
   workers?.addEventListener("controllerchange", lookAtStorage);
   if (registration?.active) registration.update().catch(() => {}); // fails whenever there is no connection
+}
+
+function offerNewer() {
+  const reload = () => h("button", { onclick: () => location.reload() }, say("reload"));
+  notify("newer", () => h("div.card", h("p", say("newer")), reload()));
 }
 
 const lookAtStorage = () => $("#offline") && describeStorage($("#offline"));
@@ -70,14 +76,6 @@ addEventListener("beforeinstallprompt", (event) => {
   installer = event;
   $("#install")?.replaceWith(installOffer());
 });
-
-if (navigator.serviceWorker?.controller) {
-  navigator.serviceWorker.addEventListener("controllerchange", () =>
-    notify("newer", () =>
-      h("div.card", h("p", say("newer")), h("button", { onclick: () => location.reload() }, say("reload"))),
-    ),
-  );
-}
 
 addEventListener("historywritten", () => {
   const warning = () =>

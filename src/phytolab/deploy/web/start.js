@@ -10,6 +10,9 @@ function showProgress(value, max) {
   Object.assign(screen.querySelector("progress"), { max, value });
 }
 
+// When a newer export takes over, this one's files go. Once it needs no more of them, keeping.js asks first.
+if (navigator.serviceWorker?.controller) navigator.serviceWorker.oncontrollerchange = () => location.reload();
+
 try {
   const files = await listFiles();
   await fetchFiles(
