@@ -84,11 +84,11 @@ def _chart(
         heights = np.array(scores) * (1 if figure.plain else 100)
         axes.plot(photos, heights, "o-")
         for size, height, score in zip(photos, heights, scores, strict=True):
-            axes.annotate(figure.cell(score), (size, height), (0, 6), textcoords="offset points", ha="center")
+            axes.annotate(figure.cell(score), (size, height), (0, 5), textcoords="offset points", ha="right")
         axes.set_xscale("log")
         axes.set_xticks(photos, [f"{size:,}" for size in photos])
         axes.minorticks_off()
-        axes.margins(0.08, 0.2)
+        axes.margins(0.14, 0.2)
     title = f"Learning curve{f' of {target.name}' * bool(target.name)}"
     return chart_uri(axes), title, "On held-out photos."
 
