@@ -65,6 +65,17 @@ def test_a_gain_without_an_interval_promises_nothing(last, verdict):
     assert verdict in learning_curves(metrics, TARGETS)[0].verdict
 
 
+def test_a_sure_but_slight_gain_does_not_draw_photos_away_from_the_weakest_class():
+    per_class = {
+        "easy": {"f1": [0.985, 0.99], "gain_interval": [0.001, 0.01]},
+        "varied": {"f1": [0.45, 0.5], "gain_interval": [-0.03, 0.15]},
+    }
+    record = {"figure": "accuracy", "scores": [0.7, 0.8], "gain_interval": None, "per_class": per_class}
+    metrics = {"learning_curve": {"photos": [4, 8], "targets": [record]}, "optimistic": False}
+    evidence = learning_curves(metrics, TARGETS)[0].evidence
+    assert "No class gained clearly" in evidence and "varied" in evidence and "easy" not in evidence
+
+
 def test_a_subset_is_whole_training_groups_and_holds_the_one_before(monkeypatch):
     features, photos, folds = drawn(looks=1, photos=60, copies=3)
     features[:, 0], lessons, fit = photos.index, [], Ridge.fit

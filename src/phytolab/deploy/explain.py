@@ -110,7 +110,7 @@ class _Album:
                 name = f"training_{len(self._written) + 1}_{_plain(each.file.stem)}"
                 self._written[each.path] = self._save(_shown(each.file), name)
             self.rows.append((photo.name, each.path, each.label, round(each.similarity, 4)))
-            detail = f"similarity {number(each.similarity, 2)} · {each.path}"
+            detail = f"similarity {number(each.similarity, 2)}, {each.path}"
             yield Picture(self._written.get(each.path), each.caption, detail)
 
     def _save(self, pixels: np.ndarray, stem: str) -> str:

@@ -48,7 +48,7 @@ def _curve(target: Target, record: Mapping[str, Any], photos: Sequence[int], opt
     if interval:
         evidence += f" The gain's 95 % interval is {figure.span(interval)}{' points' * (not figure.plain)}."
     gains = {name: own for name, own in record["per_class"].items() if None not in own["f1"]}
-    gains = dict(sorted(gains.items(), key=lambda item: item[1]["f1"][-2] - item[1]["f1"][-1]))
+    gains = dict(sorted(gains.items(), key=lambda item: -_last_gain(item[1])))
     return Curve(
         target.name,
         _verdict(last, last - before, interval),
@@ -71,10 +71,20 @@ def _verdict(score: float, gain: float, interval: Sequence[float] | None) -> str
 def _gainers(target: Target, gains: Mapping[str, Any]) -> str:
     if not gains:
         return ""
-    clear = [target.shown(name) for name, own in gains.items() if (own["gain_interval"] or [0])[0] > 0]
-    if not clear:
-        return f"No {NOUNS[target.kind][0]} gained clearly."
-    return f"If you add photos, start where F1 rose most: {', then '.join(clear[:3])}."
+    clear = [
+        target.shown(name)
+        for name, own in gains.items()
+        if _last_gain(own) >= SLIGHT and (own["gain_interval"] or [0])[0] > 0
+    ]
+    if clear:
+        return f"If you add photos, start where F1 rose most: {', then '.join(clear[:3])}."
+    weakest = min(gains, key=lambda name: gains[name]["f1"][-1])
+    room = f" The weakest, with the most room to gain, is {target.shown(weakest)}."
+    return f"No {NOUNS[target.kind][0]} gained clearly.{room * (gains[weakest]['f1'][-1] < 1 - SLIGHT)}"
+
+
+def _last_gain(own: Mapping[str, Any]) -> float:
+    return float(own["f1"][-1] - own["f1"][-2])
 
 
 def _chart(
@@ -95,7 +105,7 @@ def _chart(
 
 def _table(target: Target, gains: Mapping[str, Any], photos: Sequence[int], optimistic: bool) -> Table:
     def row(name: str, own: Mapping[str, Any]) -> list[str | Cell]:
-        gain = number(100 * (own["f1"][-1] - own["f1"][-2]))
+        gain = number(100 * _last_gain(own))
         interval = " to ".join(map(points, own["gain_interval"] or ()))
         return [target.shown(name), *map(points, own["f1"]), Cell(gain, interval, strong=True)]
 

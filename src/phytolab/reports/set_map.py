@@ -74,8 +74,9 @@ def _by_cue(photos: pd.DataFrame, cue: str, caption: str) -> Shown:
 
 
 def _commonest(values: pd.Series) -> list[str]:
-    """As many as can be told apart, by name."""
-    return sorted(values[values != ""].value_counts().index[: len(LOOKS)])
+    """As many as can be told apart, by name. The rarest come last, since they have to share colours."""
+    ranked = values[values != ""].value_counts().index
+    return [*sorted(ranked[: len(PALETTE)]), *sorted(ranked[len(PALETTE) : len(LOOKS)])]
 
 
 def _drawn(photos: pd.DataFrame, layers: dict[str, np.ndarray], looks: Sequence[tuple[str, object]]) -> Axes:
