@@ -6,7 +6,6 @@ fixed places serves as keys, and a key that few photos have is a vote for those 
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.sparse import csr_array
 
 from phytolab.data.grouping.detail import detail, levels
 from phytolab.data.grouping.fills import Fill
@@ -31,20 +30,27 @@ def posed(picture: np.ndarray, pose: int) -> np.ndarray:
 class KeyIndex:
     def __init__(self, keys: np.ndarray) -> None:
         """`keys` has a row for each picture, as it lies."""
-        self._keys, which, sharing = np.unique(keys, return_inverse=True, return_counts=True)
-        rare = (keys > 0) & (sharing[which] <= MOST_SHARING)
-        weights = sharing[which[rare]].astype(np.float32) ** -0.5
-        self._votes = csr_array((weights, (which[rare], rare.nonzero()[0])), (len(sharing), len(keys)))
+        # Each column's keys lie above those of the one before. Sorted all at once, they would take gigabytes.
+        self._keys, self._owners = map(np.concatenate, zip(*map(_rare, keys.T), strict=True))
 
     def suspects(self, place: int, keys: np.ndarray) -> list[tuple[int, int]]:
         """The likeliest other pictures, each with the pose that lays this one over it."""
-        nearest = np.searchsorted(self._keys[:-1], keys)
-        known = self._keys[nearest] == keys
-        votes, poses = self._votes[nearest[known]].tocoo(), known.nonzero()[0]
-        named, which = np.unique(votes.col * POSES + poses[votes.row], return_inverse=True)
-        totals = np.bincount(which, votes.data) * (named // POSES != place)
+        first, end = (self._keys.searchsorted(keys.ravel(), side) for side in ("left", "right"))
+        sharing = end - first
+        asked = np.arange(keys.size).repeat(sharing)
+        owners = self._owners[(end - sharing.cumsum())[asked] + np.arange(len(asked))]
+        named, which = np.unique(owners * POSES + asked // keys.shape[1], return_inverse=True)
+        totals = np.bincount(which, sharing[asked].astype(np.float32) ** -0.5) * (named // POSES != place)
         best = np.argsort(-totals, kind="stable")[:SUSPECTS]
         return [divmod(int(suspect), POSES) for suspect in named[best[totals[best] >= MIN_VOTES]]]
+
+
+def _rare(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those that few pictures share, in order, and the place of each."""
+    owners = keys.argsort(kind="stable").astype(np.int32)
+    distinct, sharing = np.unique(keys, return_counts=True)
+    owners = owners[((distinct > 0) & (sharing <= MOST_SHARING)).repeat(sharing)]
+    return keys[owners], owners
 
 
 def keys_of(picture: np.ndarray, fill: Fill | None, poses: int = POSES) -> np.ndarray:
