@@ -95,7 +95,7 @@ def counting():
     with (
         counted(survey, "decode", "decoded"),
         counted(copies, "find_landmarks", "landmarks"),
-        counted(frozen, "_describe", "embedded", lambda _, pixels: len(np.unique(pixels, axis=0))),
+        counted(frozen, "_describe", "embedded", lambda _, pixels: len(pixels)),
         counted(tuned_heads, "_views", "views", lambda _, pixels, __: len(pixels)),
     ):
         yield counts

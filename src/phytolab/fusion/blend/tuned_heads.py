@@ -59,17 +59,20 @@ def stem_maps(
     network = model.network
     assert isinstance(network, Blend) and model.architecture.blend
     stem = for_inference(network.stem).to(compute.device, compute.dtype)
+    size = BATCHES_IN_ONE * compute.batch
 
     @torch.inference_mode()
     def describe(batch: np.ndarray) -> Arrays:
-        images = network.normalised(torch.from_numpy(batch)).to(compute.device, compute.dtype)
-        return {MAPS: stem(images).permute(0, 2, 3, 1).half().cpu().numpy()}
+        # A short batch is rounded otherwise, and which photos are in one depends on what the cache held.
+        full = torch.from_numpy(np.resize(batch, (size, *batch.shape[1:])))
+        maps = stem(network.normalised(full).to(compute.device, compute.dtype))[: len(batch)]
+        return {MAPS: maps.permute(0, 2, 3, 1).half().cpu().numpy()}
 
     stages = model.architecture.blend.tuned.stages  # whose strides no weight tells
     views = augment and augment.model_dump()
     key = [*backbone_identity(model), stages, compute.device, str(compute.dtype), views]
     alter = partial(_views, augment) if augment else changed
-    extractor = Extractor("stem", key, describe, BATCHES_IN_ONE * compute.batch, compute.map, alter)
+    extractor = Extractor("stem", key, describe, size, compute.map, alter)
     return extracted(pixels, rows, extractor).rows_of(MAPS)
 
 
