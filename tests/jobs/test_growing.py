@@ -215,6 +215,30 @@ def test_what_cannot_be_honest_is_refused(train, tiny, leaves, trained, fused, k
     assert cause in train(*tiny, f"data.root={leaves}", *keys, fails=True)
 
 
+@pytest.mark.slow
+def test_the_earlier_runs_fold_is_held_out_again_unless_another_is_typed(train, tiny, leaves, grown):
+    first = train(*tiny, f"data.root={leaves}", "split.folds=3", "fold=2")
+    held_out = {grown[1][path] for path in with_role(first, "test") if path in grown[1]}
+    for key in "split.like", "model.start_from":
+        keys = *tiny, f"data.root={grown[0]}", f"{key}={first.folder}"
+        assert held_out <= with_role(train(*keys), "test")
+        assert held_out.isdisjoint(with_role(train(*keys, "fold=0"), "test"))
+
+
+@pytest.mark.slow
+def test_a_validation_photo_whose_copy_was_learned_validates_no_more(train, tiny, leaves, tmp_path):
+    root = shutil.copytree(leaves, tmp_path / "photos")
+    for photo in sorted(root.glob("rust/*")):
+        Image.open(photo).transpose(Image.FLIP_LEFT_RIGHT).save(photo.with_suffix(".png"))
+    first = train(*tiny, f"data.root={root}", "protocol=random", "split.validation=0.4")
+    copies = {path for path in with_role(first, "train") if path.endswith(".png")}
+    flattered = {path.replace(".png", ".jpg") for path in copies} & with_role(first, "val")
+    for copy in root.glob("rust/*.png"):
+        copy.unlink()
+    second = train(f"data.root={root}", f"model.start_from={first.folder}")
+    assert set() < flattered <= with_role(second, "train")
+
+
 def test_fit_starts_from_no_model(phytolab, trained):
     assert "split.like=RUN" in phytolab("fit", f"model.start_from={trained.folder}", fails=True).output
 

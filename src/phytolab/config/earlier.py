@@ -23,12 +23,15 @@ def following(config: Tree, overrides: Iterable[str]) -> Tree:
     if "experiment" in typed:
         return config
     if LIKE in typed and value_at(config, LIKE):
-        earlier = runs_named(config, LIKE)[0].config
-        taken |= {key: value_at(earlier, key) for key in _OF_THE_SPLIT}
+        runs = runs_named(config, LIKE)
+        taken |= {key: value_at(runs[0].config, key) for key in _OF_THE_SPLIT} | _their_fold(runs, config)
     if START_FROM in typed and value_at(config, START_FROM):
-        taken |= _of_the_model(
-            run_to_start_from(config), with_network=not typed & {"model", "model._target_"}
-        )
+        runs = runs_named(config, START_FROM)
+        if not value_at(config, LIKE) and runs[0].config["protocol"] == "grouped":
+            taken |= {"split.folds": runs[0].config["split"]["folds"]} | _their_fold(runs, config)
+        fold = config["fold"] if "fold" in typed else taken.get("fold", config["fold"])
+        run = run_to_start_from(with_value(config, "fold", fold))
+        taken |= _of_the_model(run, with_network=not typed & {"model", "model._target_"})
     followed = config
     for key, value in taken.items():
         followed = with_value(followed, key, value)
@@ -70,6 +73,12 @@ def run_to_start_from(config: Tree) -> Run:
             f"{run.folder} is a fusion, which trains no network. Start from a run of `train` or `fit`."
         )
     return run
+
+
+def _their_fold(runs: list[Run], config: Tree) -> Tree:
+    """If they all held out the same one. Under `fit`, theirs or ours, there is none."""
+    [fold, *others] = {run.config["fold"] for run in runs}
+    return {} if others or None in (fold, config["fold"]) else {"fold": fold}
 
 
 def _of_the_model(run: Run, *, with_network: bool) -> Tree:

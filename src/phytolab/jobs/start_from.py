@@ -16,7 +16,7 @@ from phytolab.data.known import earlier_paths, with_digests
 from phytolab.data.photo_set import PhotoSet
 from phytolab.data.splitting.kept import LEARNED, SEEN, VALIDATES
 from phytolab.data.splitting.parts import Parts
-from phytolab.data.splitting.relatives import relatives_of
+from phytolab.data.splitting.relatives import flattered, relatives_of
 from phytolab.data.splitting.splits import DROPPED
 from phytolab.data.survey import content_digest
 from phytolab.deploy.provenance import locate_photos
@@ -63,8 +63,9 @@ class Start:
 
     def seen_among(self, photos: PhotoSet) -> PhotoSet:
         """What only validated the earlier model may go on doing so. Nothing that it has seen is held out."""
-        table = photos.table
-        roles = self.run.split.drop_duplicates("path").set_index("path")["role"]
+        table, split = photos.table, self.run.split.drop_duplicates("path").set_index("path")
+        # Under protocol=random a validation photo may have had a copy in training, which may be gone now.
+        roles = split["role"].mask(flattered(split["role"], split["group"]), "train")
         role = earlier_paths(self.photos, with_digests(photos, table)).map(roles)
         recognised = self._recognised(photos)
         seen = _with_relatives(table, recognised)

@@ -19,6 +19,8 @@ class BeforeAndAfter:
         folders = [folder.resolve() for folder in self.pair.folders]
         if folders[0] == folders[1]:
             return f"From {self.pair.before.name} to {self.pair.after.name}"
+        if folders[0].anchor != folders[1].anchor:  # two drives of Windows
+            return "From {} to {}".format(*folders)
         common = os.path.commonpath([folder.parent for folder in folders])
         return "From {} to {}".format(*(folder.relative_to(common).as_posix() for folder in folders))
 
@@ -26,9 +28,14 @@ class BeforeAndAfter:
     def outcome(self) -> str:
         pair = self.pair
         if not pair.shared:
-            return "They held out no photo in common, so they cannot be paired. Give both the same fold."
+            return (
+                "They cannot be paired, since they held out no photo in common: their folds differ, or the "
+                "files have been edited."
+            )
         before, after = pair.held_out
-        text = f"They share {counted(pair.shared, 'held-out photo')}, of {before:,} before and {after:,} after."
+        text = (
+            f"They share {counted(pair.shared, 'held-out photo')}, of {before:,} before and {after:,} after."
+        )
         if not pair.targets:
             return f"{text} They have no target in common."
         if changed := list(dict.fromkeys(each.path for each in pair.relabelled)):
