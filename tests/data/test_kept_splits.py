@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,6 +13,7 @@ from phytolab.data.known import earlier_paths
 from phytolab.data.splitting.folds import all_folds
 from phytolab.data.splitting.kept import FOLD, SITE_FOLD, VALIDATES
 from phytolab.data.splitting.splits import SplitPlan, split
+from phytolab.errors import UserError
 
 PLAN = SplitPlan(protocol="grouped", fold=0, folds=5, validation=0.2, seed=0, copies=0, refold=False)
 
@@ -61,6 +63,12 @@ def test_new_photos_even_out_the_folds_class_by_class():
     table = table.assign(**{FOLD: table["path"].map(before)})
     counts = pd.crosstab(table["path"].map(fold_by_path(table)).to_numpy(), table["label"].to_numpy())
     assert counts.to_numpy().tolist() == [[5, 5, 2]] * 5
+
+
+def test_a_fold_that_has_lost_all_its_photos_is_refused():
+    table = (old := photos(50)).assign(**{FOLD: old["path"].map(fold_by_path(old))})
+    with pytest.raises(UserError, match="had in fold 0 is gone"):
+        split(table[table[FOLD] != 0], PLAN)
 
 
 def test_the_validation_part_is_kept_and_topped_up():

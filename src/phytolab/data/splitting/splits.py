@@ -218,7 +218,13 @@ def _dealt_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
             "For more folds, raise split.folds."
         )
     _require_enough_groups(table, plan)
-    return ["test" if fold == plan.fold else "train" for fold in dealt_folds(table, plan, plan.folds)]
+    folds = dealt_folds(table, plan, plan.folds)
+    if FOLD in table and plan.fold not in folds:
+        raise UserError(
+            f"Every photo that the earlier run had in fold {plan.fold} is gone, and no new one fills it. "
+            "Add photos, or deal the folds anew without that run."
+        )
+    return ["test" if fold == plan.fold else "train" for fold in folds]
 
 
 def _given_roles(table: pd.DataFrame, plan: SplitPlan) -> list[str]:
