@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from phytolab.audits.next_labels import next_labels, teaching_order
 from phytolab.audits.suspects import Opinion, suspects
 
 SLIPS = {
@@ -35,3 +38,22 @@ def test_typical_photos_are_rightly_answered_and_of_different_groups(all_kinds, 
                 assert {*opinion.given[rows], *np.take(opinion.likely, rows)} == {name}
             else:
                 assert np.abs(table["predicted_area"][rows] - opinion.given[rows].astype(float)).max() < 4
+
+
+def test_new_photos_come_one_of_each_kind_and_last_those_that_are_known_or_sure():
+    random = np.random.default_rng(0)
+    kinds = np.repeat(np.arange(6), 10)
+    embeddings = random.normal(size=(6, 64))[kinds] + 0.05 * random.normal(size=(60, 64))
+    uncertainty = np.array([1, 0.95, 0.9, 0.85, 0.8, 0.01])[kinds]
+    order = list(teaching_order(uncertainty, embeddings, known=embeddings[kinds == 0]))
+    assert sorted(kinds[order[:4]]) == [1, 2, 3, 4]
+    assert set(kinds[order[-10:]]) == {5}
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 30), st.integers(0, 3), st.booleans())
+def test_every_new_photo_comes_once(all_kinds, answered, photos, known, alike):
+    embeddings = np.random.default_rng(0).normal(size=(photos + known, 5)) * (not alike)
+    table = answered(photos)
+    ranking = next_labels(all_kinds, table, embeddings[known:], embeddings[:known])
+    assert sorted(ranking.table["path"]) == sorted(table["path"])

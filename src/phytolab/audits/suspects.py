@@ -43,8 +43,8 @@ class Opinion:
     def support(self) -> np.ndarray:
         """The probability of each given truth, or of the least likely tag's. NaN where none is given.
 
-        Where labels slip at random, this alone decides how likely a label is to be a slip. An amount has
-        no probability: it gets a half at the edge of its interval, and falls off beyond.
+        Where labels slip at random, this alone says how likely one is to be a slip: a rival class's
+        probability adds nothing. An amount gets a half at the edge of its interval, and falls off beyond.
         """
         target = self.target
         if isinstance(target, Amount):
