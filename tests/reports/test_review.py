@@ -148,6 +148,7 @@ def test_the_pages_command_keeps_the_folds_and_scores_the_original_labels_too(
     assert saved["label_before_review"].to_dict() == first["label"].to_dict()
     assert (saved["label"] != saved["label_before_review"]).sum() == 7
     assert saved.loc[changed].iloc[-1] == "changed"
+    assert "data.labels=reviewed-2.csv" in page.inner_text("pre")
 
 
 def test_new_photos_with_every_kind_of_target_join_the_old_ones_where_they_are(

@@ -30,10 +30,11 @@ from phytolab.output.destinations import Destination, require_outside
 from phytolab.output.terminal import say, track, warn
 from phytolab.output.wording import counted
 from phytolab.reports.pages import PAGE_OPENING
-from phytolab.reports.review_page import PAGE, PICTURES, SAVED, ReviewPage
+from phytolab.reports.review_page import PAGE, PICTURES, ReviewPage
 from phytolab.runs import Run
 
 SUSPECTS = "suspects.csv"
+_SAVED = re.compile(r"reviewed(?:-(\d{1,9}))?")
 
 # What the saved table says itself, and what the next run must not share with this one.
 _REPLACED = re.compile(
@@ -65,15 +66,16 @@ def review(run: Path, out: Path, photos: Path | None = None, root: Path | None =
     site = photos.resolve().name if photos else ""
     sheet = worksheet(listing, source.grades, list(new.table["path"]) if new else (), site)
     unranked = split[~split["path"].isin(unseen.answers["path"])]
-    command = _next_command(run, unseen.configuration, source, root or first.run.root)
+    saved = _saved_name(source)
+    command = _next_command(run, unseen.configuration, source, root or first.run.root, saved)
     notes = list(_notes(unranked, site if new and first.metrics["protocol"] == "sites" else ""))
-    page = ReviewPage(first.data_name, listing, sheet, doubted, new, command, notes)
+    page = ReviewPage(first.data_name, listing, sheet, doubted, new, saved, command, notes)
     with destination.writing() as scratch:
         _write_list(scratch / SUSPECTS, new or doubted, unranked[:0] if new else unranked)
         page.write(scratch)
     for note in page.notes:
         warn(note)
-    say(f"{page.lead}\nOpen {out / PAGE}, save {SAVED} there, and train again:\n  {command}")
+    say(f"{page.lead}\nOpen {out / PAGE}, save {saved} from it, and train again:\n  {command}")
     return out / PAGE
 
 
@@ -142,7 +144,13 @@ def _write_list(path: Path, ranking: Ranking, unranked: pd.DataFrame) -> None:
     files.write_csv(path, table.columns, table.itertuples(index=False, name=None))
 
 
-def _next_command(folder: Path, configuration: Configuration, source: Source, root: Path) -> str:
+def _saved_name(source: Source) -> str:
+    """Not an earlier round's: the browser would rename the new table, and the command read the old one."""
+    rounds = [int(found[1] or 1) for table in source.labels if (found := _SAVED.match(table.name))]
+    return f"reviewed-{max(rounds) + 1}.csv" if rounds else "reviewed.csv"
+
+
+def _next_command(folder: Path, configuration: Configuration, source: Source, root: Path, saved: str) -> str:
     """The run's own, on the saved table and the same folds."""
     first, words = configuration.first, ["fit"]
     if (kind := first.status["kind"]) != "fuse":
@@ -153,7 +161,7 @@ def _next_command(folder: Path, configuration: Configuration, source: Source, ro
         words += [*["-m"] * (len(folds) > 1), f"fold={','.join(dict.fromkeys(folds))}"]
     if source.columns.site in (OWN_DAY, OWN_CAMERA):
         words.append(f"data.columns.site={source.columns.site}")
-    words += [f"data.root={root.resolve()}", f"data.labels={SAVED}"]
+    words += [f"data.root={root.resolve()}", f"data.labels={saved}"]
     if first.metrics["protocol"] != "given":
         words.append(f"split.like={folder.resolve()}")
     return command_line(["phytolab", *words])

@@ -18,7 +18,7 @@ from phytolab.output.wording import counted
 from phytolab.parallel import in_threads
 from phytolab.reports.pages import write_page
 
-PAGE, PICTURES, SAVED = "review.html", "review_files", "reviewed.csv"
+PAGE, PICTURES = "review.html", "review_files"
 LEAST_SHOWN, MOST_SHOWN = 500, 5_000  # of a list; between them, a tenth of it
 SIDE = 1024
 JPEG_QUALITY = 85
@@ -33,6 +33,7 @@ class ReviewPage:
     sheet: Worksheet
     doubted: Ranking
     new: Ranking | None
+    saved: str  # the name of the table
     command: str
     remarks: Sequence[str]
 
@@ -61,7 +62,7 @@ class ReviewPage:
         data = {
             # Decisions last as long as the labels that they are about, whichever page they were made on.
             "key": digest([(entry.path, entry.cells) for entry in self.listing.entries]),
-            "saved": SAVED,
+            "saved": self.saved,
             "targets": targets,
             "lists": lists,
             "pictures": pictures,
