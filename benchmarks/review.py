@@ -1,10 +1,10 @@
 """How well `phytolab review` orders doubtful labels, beside cleanlab, and new photos, beside chance.
 
-    python benchmarks/review.py flipped OUT RUN... [--refit]
-    python benchmarks/review.py labelling OUT RUN [--folds 2 3 4]
+    python benchmarks/review.py flipped DATA OUT [--sets coffee weeds]
+    python benchmarks/review.py labelling DATA OUT
 
-Each RUN is SET/fit, as benchmarks/fit.py leaves it. A whole fit for every trial would take hours, so the model
-is the ridge of `fit` alone, on the run's frozen features, which OUT keeps. Needs `pip install cleanlab`.
+DATA holds the sets and their reference folds. A whole `fit` for each trial would take days, so the model is
+its ridge alone, on frozen features that OUT keeps. OUT also gets a table. `flipped` needs cleanlab.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,53 +15,40 @@ from typing import Annotated
 import cyclopts
 import numpy as np
 import pandas as pd
-import torch
-from cleanlab.filter import find_label_issues
-from cleanlab.rank import get_label_quality_scores
+from frozen_features import ASPECTS, SUBJECT, FrozenSet, frozen_set
 
-import phytolab
 from phytolab.audits.next_labels import teaching_order
 from phytolab.audits.suspects import Opinion, suspects
-from phytolab.data.target import Targets
+from phytolab.data.target import Target, Targets
 from phytolab.evaluation.calibration import fit_calibration
 from phytolab.fusion.ridge import Ridge
-from phytolab.models.checkpoint import load_model
 from phytolab.output.terminal import track
-from phytolab.runs import Run, targets_of
 
 FLIPPED, LOOKED_AT = 0.05, 0.07
-START, ROUND, MOST, RANDOM = 50, 50, 600, 1000
+ROUND, MOST, RANDOM = 50, 600, 1000  # labels
+INNER_FOLDS = 5
 SEVERAL = cyclopts.Parameter(consume_multiple=True)
+ORDERS: dict[str, Callable[[np.ndarray, np.ndarray], Iterator[int]]] = {
+    "phytolab": teaching_order,
+    "margin": lambda uncertainty, _: iter(np.argsort(-uncertainty)),
+}
 
 app = cyclopts.App(help=__doc__)
 
 
 @app.command
-def flipped(out: Path, *runs: Path, seeds: int = 20, refit: bool = False) -> None:
-    """The share of flipped labels at the head of the list. --refit makes a whole fit for each seed."""
+def flipped(
+    data: Path, out: Path, *, sets: Annotated[tuple[str, ...], SEVERAL] = tuple(ASPECTS), seeds: int = 20
+) -> None:
+    """The share of flipped labels at the head of the list."""
     rows = []
-    for run in map(Run, runs):
-        targets, split = targets_of(run.metrics), run.split
-        labels = [with_flips(split["label"], seed) for seed in range(seeds)]
-        if refit:
-            models = {
-                "fit, flipped labels": [refitted(run, own, out, seed) for seed, own in enumerate(labels)]
-            }
-        else:
-            models = {
-                "ridge, flipped labels": list(ridge_answers(run, features_of(run, out), labels)),
-                "fit, true labels": [run.predictions.assign(label=own) for own in labels],
-            }
-        for model, tables in models.items():
-            for table in tables:
-                wrong, head = (table["label"] != split["label"]).to_numpy(), int(LOOKED_AT * len(table))
-                found = {
-                    name: 100 * wrong[order[:head]].sum() / wrong.sum()
-                    for name, order in orders(targets, table)
-                }
-                rows.append({"set": run.folder.parent.name, "probabilities": model} | found)
-    trials = pd.DataFrame(rows).groupby(["set", "probabilities"], sort=False)
-    print(trials.mean().assign(deviation=trials["phytolab"].std()).round(1).to_string())
+    for name in sets:
+        photos = frozen_set(data, name, out)
+        for table in out_of_fold(photos, [with_flips(photos.table["label"], seed) for seed in range(seeds)]):
+            wrong, head = (table["label"] != photos.table["label"]).to_numpy(), int(LOOKED_AT * len(table))
+            for order, places in rankings(photos.target, table):
+                rows.append({"set": name, "order": order, "found": wrong[places[:head]].sum() / wrong.sum()})
+    summarise(rows, out / "review_flipped.csv")
 
 
 def with_flips(labels: pd.Series, seed: int) -> pd.Series:
@@ -71,108 +58,87 @@ def with_flips(labels: pd.Series, seed: int) -> pd.Series:
     return pd.Series(classes[numbers % len(classes)])
 
 
-def ridge_answers(run: Run, features: np.ndarray, labels: list[pd.Series]) -> Iterator[pd.DataFrame]:
-    """Out of fold. The trials are outputs of one ridge, and so share nothing but its penalty."""
-    (target,), split = targets_of(run.metrics), run.split
-    truth = np.hstack([target.truth(own) for own in labels])
+def out_of_fold(photos: FrozenSet, trials: list[pd.Series]) -> Iterator[pd.DataFrame]:
+    """Each trial's answers. They are outputs of one ridge, and so share nothing but its penalty."""
+    target, table = photos.target, photos.table
+    truth = np.hstack([target.truth(labels) for labels in trials])
     scores = np.empty_like(truth)
-    for fold in track(sorted(set(split["fold"])), "Fitting"):
-        out = (split["fold"] == fold).to_numpy()
-        ridge = Ridge().fit(features[~out], truth[~out], groups=split["group"].to_numpy()[~out])
-        scores[out] = ridge.scores(features[out])
-    for own, outputs in zip(labels, np.hsplit(scores, len(labels)), strict=True):
-        yield split.assign(
-            label=own, **fit_calibration(target, outputs, target.truth(own)).columns(target, outputs)
-        )
+    for fold in track(sorted(set(table["fold"])), "Fitting"):
+        out = (table["fold"] == fold).to_numpy()
+        ridge = Ridge().fit(photos.features[~out], truth[~out], groups=table["group"].to_numpy()[~out])
+        scores[out] = ridge.scores(photos.features[out])
+    for labels, outputs in zip(trials, np.hsplit(scores, len(trials)), strict=True):
+        calibration = fit_calibration(target, outputs, target.truth(labels))
+        yield table.assign(label=labels, **calibration.columns(target, outputs))
 
 
-def refitted(run: Run, labels: pd.Series, out: Path, seed: int) -> pd.DataFrame:
-    folder = out / f"{run.folder.parent.name}-{seed}"
-    folder.mkdir(parents=True, exist_ok=True)
-    run.split[["path", "group", "fold"]].assign(label=labels).to_csv(folder / "labels.csv", index=False)
-    typed = (
-        each for each in run.status["overrides"] if not each.startswith(("data.labels", "data.col", "output"))
-    )
-    return Run(
-        phytolab.fit(*typed, f"data.labels={folder / 'labels.csv'}", f"output_dir={folder / 'fit'}")
-    ).predictions
+def rankings(target: Target, table: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+    from cleanlab.filter import find_label_issues
+    from cleanlab.rank import get_label_quality_scores
 
-
-def orders(targets: Targets, table: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
-    (target,) = targets
-    yield "phytolab", pd.Index(table["path"]).get_indexer(suspects(targets, table).table["path"])
+    yield "phytolab", pd.Index(table["path"]).get_indexer(suspects(Targets((target,)), table).table["path"])
     given = target.truth(table["label"]).argmax(axis=1), table[target.probability_columns].to_numpy()
     quality = get_label_quality_scores(*given)
-    yield "cleanlab's issues first", np.lexsort([quality, ~find_label_issues(*given, n_jobs=1)])
-    yield "its default score", quality.argsort()
-    yield "its margin", get_label_quality_scores(*given, method="normalized_margin").argsort()
+    yield "cleanlab, its issues first", np.lexsort([quality, ~find_label_issues(*given, n_jobs=1)])
+    yield "cleanlab, default score", quality.argsort()
+    yield "cleanlab, margin", get_label_quality_scores(*given, method="normalized_margin").argsort()
 
 
 @app.command
 def labelling(
-    out: Path, run: Path, *, folds: Annotated[tuple[int, ...], SEVERAL] = (2, 3, 4), seeds: int = 3
+    data: Path, out: Path, *, folds: Annotated[tuple[int, ...], SEVERAL] = (2, 3, 4), seeds: int = 4
 ) -> None:
-    """Accuracy on a held-out fold by the number of labels, which are chosen among the other folds."""
-    split, (target,) = Run(run).split, targets_of(Run(run).metrics)
-    features, truth, groups = (
-        features_of(Run(run), out),
-        target.truth(split["label"]),
-        split["group"].to_numpy(),
-    )
-    embeddings = features[:, : load_model(Run(run).checkpoint).network.subject]
-
-    def learned(rows: np.ndarray) -> Ridge:
-        return Ridge().fit(features[rows], truth[rows], groups=groups[rows])
-
-    def uncertainty(ridge: Ridge, labelled: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Calibrated out of fold on the labelled photos, as `fit` does it."""
-        outputs, inner = np.empty_like(truth[labelled]), np.arange(len(labelled)) % 5
-        for left_out in (inner == fold for fold in range(5)):
-            own = Ridge(ridge.penalty_).fit(features[labelled[~left_out]], truth[labelled[~left_out]])
-            outputs[left_out] = own.scores(features[labelled[left_out]])
-        answers = fit_calibration(target, outputs, truth[labelled]).columns(
-            target, ridge.scores(features[rows])
-        )
-        return Opinion(target, pd.DataFrame(answers)).uncertainty
-
-    choices: dict[str, Callable[..., Iterator[int]]] = {
-        "phytolab": teaching_order,
-        "margin": lambda unsure, *_: iter(np.argsort(-unsure)),
-    }
-    results = []
+    """Accuracy on a held-out fold of weeds by the number of labels, which are chosen among the others."""
+    photos, rows = frozen_set(data, "weeds", out), []
     for fold, seed in track(list(product(folds, range(seeds))), "Labelling"):
-        scored = (split["fold"] == fold).to_numpy()
+        scored = (photos.table["fold"] == fold).to_numpy()
         pool = np.random.default_rng([seed, fold]).permutation(np.flatnonzero(~scored))
-
-        def note(order: str, rows: np.ndarray, scored: np.ndarray = scored) -> Ridge:
-            ridge = learned(rows)
-            right = ridge.scores(features[scored]).argmax(axis=1) == truth[scored].argmax(axis=1)
-            results.append({"order": order, "labels": len(rows), "accuracy": 100 * right.mean()})
-            return ridge
-
-        for count in (*range(100, MOST + 1, 100), RANDOM):
-            note("random", pool[:count])
-        for name, choose in choices.items():
-            labelled = pool[:START]
-            while (ridge := note(name, labelled)) and len(labelled) < MOST:
-                rest = np.setdiff1d(pool, labelled)
-                order = choose(uncertainty(ridge, labelled, rest), embeddings[rest], embeddings[labelled])
-                labelled = np.append(labelled, rest[list(islice(order, ROUND))])
-    table = pd.DataFrame(results).pivot_table("accuracy", "order", "labels")
-    print(table.round(1).to_string(na_rep=""))
+        models = {name: rounds(photos, pool, order) for name, order in ORDERS.items()}
+        models["random"] = ((n, learned(photos, pool[:n])) for n in (*range(100, MOST + 1, 100), RANDOM))
+        for order, each in models.items():
+            for labels, ridge in each:
+                answers = ridge.scores(photos.features[scored]).argmax(axis=1)
+                accuracy = photos.truth[scored, answers].mean()
+                rows.append({"order": order, "labels": labels, "accuracy": accuracy})
+    summarise(rows, out / "review_labelling.csv")
 
 
-def features_of(run: Run, out: Path) -> np.ndarray:
-    file = out / f"{run.folder.parent.name}.npy"
-    if not file.exists():
-        model, rows = load_model(run.checkpoint), []
-        for path in track(run.split["path"], "Extracting features"):
-            with torch.inference_mode():
-                pixels = torch.from_numpy(model.description.preprocess.load(run.root / path)[None])
-                rows.append(model.network.eval().describe(pixels)[0].numpy())
-        out.mkdir(parents=True, exist_ok=True)
-        np.save(file, np.vstack(rows))
-    return np.load(file)
+def rounds(
+    photos: FrozenSet, pool: np.ndarray, order: Callable[[np.ndarray, np.ndarray], Iterator[int]]
+) -> Iterator[tuple[int, Ridge]]:
+    """The first round is random, since there is no model yet."""
+    labelled = pool[:ROUND]
+    while True:
+        yield len(labelled), (ridge := learned(photos, labelled))
+        if len(labelled) >= MOST:
+            return
+        rest = np.setdiff1d(pool, labelled)
+        chosen = order(uncertainty(photos, ridge, labelled, rest), photos.features[rest, :SUBJECT])
+        labelled = np.append(labelled, rest[list(islice(chosen, ROUND))])
+
+
+def learned(photos: FrozenSet, rows: np.ndarray, penalty: float | None = None) -> Ridge:
+    groups = photos.table["group"].to_numpy()[rows]
+    return Ridge(penalty).fit(photos.features[rows], photos.truth[rows], groups=groups)
+
+
+def uncertainty(photos: FrozenSet, ridge: Ridge, labelled: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Calibrated out of fold on the labelled photos."""
+    target, outputs = photos.target, np.empty_like(photos.truth[labelled])
+    for fold in range(INNER_FOLDS):
+        out = np.arange(len(labelled)) % INNER_FOLDS == fold
+        outputs[out] = learned(photos, labelled[~out], ridge.penalty_).scores(photos.features[labelled[out]])
+    calibration = fit_calibration(target, outputs, photos.truth[labelled])
+    answers = pd.DataFrame(calibration.columns(target, ridge.scores(photos.features[rows])))
+    return Opinion(target, answers).uncertainty
+
+
+def summarise(rows: list[dict[str, object]], file: Path) -> None:
+    """Of each row's last value, in per cent: the mean and the deviation over the trials."""
+    *keys, figure = (trials := pd.DataFrame(rows))
+    table = (100 * trials.groupby(keys, sort=False)[figure].agg(["mean", "std"])).round(1)
+    table.to_csv(file)
+    print(table.to_string())
 
 
 if __name__ == "__main__":

@@ -138,7 +138,11 @@ def test_the_pages_command_keeps_the_folds_and_scores_the_original_labels_too(
     assert answers["fold"].equals(first["fold"])
     assert original != (answers["predicted"] == answers["label"]).mean()
     assert Run(Path("again")).metrics["review"]["original"]["accuracy"] == pytest.approx(original)
-    assert f"On the original labels, the accuracy is {percent(original)}" in said
+    figure = f"On the original labels, the accuracy is {percent(original)}"
+    assert figure in said
+    page.goto(Run(tmp_path / "again").report.as_uri())
+    assert "6 labels were changed in review" in page.inner_text("#review")
+    assert figure in page.inner_text("#review")
 
     # A second round keeps the first labels, and does not start with those that are settled.
     phytolab("review", "again", "--out", "second")
@@ -186,6 +190,29 @@ def test_new_photos_with_every_kind_of_target_join_the_old_ones_where_they_are(
     assert {(trial.root / path).resolve().parent for path in entries} == {new_leaves}
     assert [again.metrics["review"][key] for key in ("changed", "dropped", "added")] == [0, 1, 4]
     assert contents(trial.root, new_leaves) == before
+
+
+@pytest.mark.slow
+def test_every_verb_takes_photos_that_were_labelled_where_they_are(
+    phytolab, tiny_fit, leaves, fitted, new_leaves, visit, tmp_path
+):
+    phytolab("review", fitted.folder, "--out", tmp_path / "out", "--photos", new_leaves)
+    added = press(page := visit(tmp_path / "out"), *"kkk")
+    save(page, table := tmp_path / "reviewed.csv")
+    again, photo = Run(tmp_path / "again"), leaves / added[0]
+    keys = f"data.root={leaves}", f"data.labels={table}", f"split.like={fitted.folder}"
+    phytolab("fit", *tiny_fit, *keys, f"output_dir={again.folder}")
+    assert set(again.predictions["path"]) == {*fitted.predictions["path"], *added}
+
+    phytolab("audit", leaves, "--labels", table, "--out", tmp_path / "audit")
+    assert set(text_table(tmp_path / "audit" / "images.csv")["path"]) == set(again.predictions["path"])
+    phytolab("export", again.folder, "--out", tmp_path / "bundle")
+    assert "0 photos dropped and 3 added" in next((tmp_path / "bundle").glob("*.md")).read_text("utf-8")
+    phytolab("predict", again.folder, photo, "--explain", "--out", tmp_path / "why" / "answers.csv")
+    phytolab("report", fitted.folder, again.folder, "--out", tmp_path / "both")
+    assert "3 added" in (tmp_path / "both" / "summary.html").read_text("utf-8")
+    phytolab("review", again.folder, "--out", tmp_path / "second", "--photos", new_leaves)
+    assert len(set(text_table(tmp_path / "second" / "suspects.csv")["path"]) - set(added)) == 2
 
 
 @pytest.mark.parametrize("width", [1280, pytest.param(390, marks=pytest.mark.slow)])

@@ -40,20 +40,17 @@ def test_typical_photos_are_rightly_answered_and_of_different_groups(all_kinds, 
                 assert np.abs(table["predicted_area"][rows] - opinion.given[rows].astype(float)).max() < 4
 
 
-def test_new_photos_come_one_of_each_kind_and_last_those_that_are_known_or_sure():
+def test_new_photos_come_one_of_each_kind_and_last_those_that_are_sure():
     random = np.random.default_rng(0)
     kinds = np.repeat(np.arange(6), 10)
     embeddings = random.normal(size=(6, 64))[kinds] + 0.05 * random.normal(size=(60, 64))
-    uncertainty = np.array([1, 0.95, 0.9, 0.85, 0.8, 0.01])[kinds]
-    order = list(teaching_order(uncertainty, embeddings, known=embeddings[kinds == 0]))
-    assert sorted(kinds[order[:4]]) == [1, 2, 3, 4]
+    order = list(teaching_order(np.array([1, 0.95, 0.9, 0.85, 0.8, 0.01])[kinds], embeddings))
+    assert sorted(kinds[order[:5]]) == [0, 1, 2, 3, 4]
     assert set(kinds[order[-10:]]) == {5}
 
 
 @settings(max_examples=15)
-@given(st.integers(1, 30), st.integers(0, 3), st.booleans())
-def test_every_new_photo_comes_once(all_kinds, answered, photos, known, alike):
-    embeddings = np.random.default_rng(0).normal(size=(photos + known, 5)) * (not alike)
-    table = answered(photos)
-    ranking = next_labels(all_kinds, table, embeddings[known:], embeddings[:known])
-    assert sorted(ranking.table["path"]) == sorted(table["path"])
+@given(st.integers(1, 30), st.booleans())
+def test_every_new_photo_comes_once(all_kinds, answered, photos, alike):
+    embeddings, table = np.random.default_rng(0).normal(size=(photos, 5)) * (not alike), answered(photos)
+    assert sorted(next_labels(all_kinds, table, embeddings).table["path"]) == sorted(table["path"])

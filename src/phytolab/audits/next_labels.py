@@ -14,26 +14,24 @@ from phytolab.data.target import Targets
 from phytolab.models.verdicts import unit_length
 
 CANDIDATES = 1000  # the least certain photos. Half of them are chosen, and all others follow by uncertainty
-MOST_KNOWN = 2000
 NOISE = 0.3  # the variance of a label, beside 1 for an embedding
 
 
-def next_labels(targets: Targets, answers: pd.DataFrame, new: np.ndarray, known: np.ndarray) -> Ranking:
-    """`new` are the embeddings of these photos, and `known` those of any labelled ones."""
+def next_labels(targets: Targets, answers: pd.DataFrame, embeddings: np.ndarray) -> Ranking:
+    """A photo's score is the share of the list that it is ahead of, itself included."""
     unsure = np.array([Opinion(target, answers).uncertainty for target in targets])
-    order = list(teaching_order(unsure.mean(axis=0), new, known))
-    table = answers.iloc[order].reset_index(drop=True)
-    return Ranking(
-        table, targets, np.linspace(1, 0, len(order), endpoint=False), unsure.argmax(axis=0)[order]
-    )
+    order = list(teaching_order(unsure.mean(axis=0), embeddings))
+    table, scores = answers.iloc[order].reset_index(drop=True), np.linspace(1, 0, len(order), endpoint=False)
+    return Ranking(table, targets, scores, unsure.argmax(axis=0)[order])
 
 
-def teaching_order(uncertainty: np.ndarray, new: np.ndarray, known: np.ndarray) -> Iterator[int]:
+def teaching_order(uncertainty: np.ndarray, embeddings: np.ndarray) -> Iterator[int]:
     """Greedily, by how much a label lowers a linear model's variance where the answer is in doubt."""
     order = np.argsort(-uncertainty, kind="stable")
-    candidates = order[:CANDIDATES]
-    covariance = _covariance(new[candidates], known[:: len(known) // MOST_KNOWN + 1])
-    weights, waiting = uncertainty[candidates].astype(np.float32), np.ones(len(order), bool)
+    candidates, waiting = order[:CANDIDATES], np.ones(len(order), bool)
+    points, weights = unit_length(embeddings[candidates]), uncertainty[candidates].astype(np.float32)
+    points = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-6)
+    covariance = points @ points.T / points.shape[1]
     for _ in range(min(len(candidates), CANDIDATES // 2)):
         variances = covariance.diagonal() + NOISE
         gains = weights**2 * (weights @ np.square(covariance)) / variances
@@ -42,13 +40,3 @@ def teaching_order(uncertainty: np.ndarray, new: np.ndarray, known: np.ndarray) 
         waiting[best] = False
         yield int(candidates[best])
     yield from order[waiting].tolist()
-
-
-def _covariance(new: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Of a linear model's outputs on the new photos, once it has learned from the known ones."""
-    points = unit_length(np.vstack([new, *known]))
-    points = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-6)
-    kernel, count = points @ points.T / points.shape[1], len(new)
-    across = kernel[count:, :count]
-    explained = across.T @ np.linalg.solve(kernel[count:, count:] + NOISE * np.eye(len(known)), across)
-    return (kernel[:count, :count] - explained).astype(np.float32)

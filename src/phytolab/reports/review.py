@@ -116,8 +116,7 @@ def _new_photos(run: Run, paths: Sequence[str], root: Path) -> Ranking:
     if skipped:
         warn(f"Skipped, because they cannot be read: {name_skipped(skipped)}.")
     table = pd.DataFrame(rows).assign(**{target.truth_column: "" for target in predictor.targets})
-    known = stored.vectors if (stored := run.embeddings) else np.empty(0)  # older runs have none
-    return next_labels(predictor.targets, table, np.array(embeddings), known)
+    return next_labels(predictor.targets, table, np.array(embeddings))
 
 
 def _notes(unranked: pd.DataFrame, site: str) -> Iterator[str]:
