@@ -270,14 +270,42 @@ def test_runs_of_earlier_releases_are_reviewed_where_their_photos_are_now(phytol
 
 
 @pytest.mark.slow
-def test_a_sweep_ranks_each_photo_by_the_fold_that_held_it_out(phytolab, tiny, leaves, tmp_path):
+def test_a_sweep_ranks_each_photo_by_the_fold_that_held_it_out(
+    phytolab, tiny, leaves, visit, tmp_path, monkeypatch
+):
     keys = f"data.root={leaves}", "split.folds=2", "fold=0,1", f"output_dir={tmp_path / 'sweep'}"
     phytolab("train", "-m", *tiny, *keys)
     said = phytolab("review", tmp_path / "sweep", "--out", tmp_path / "out").output
     held_out = pd.concat(map(pd.read_csv, tmp_path.glob("sweep/*/predictions.csv"))).set_index("path")
     listed = pd.read_csv(tmp_path / "out" / "suspects.csv").set_index("path")
     assert listed["likely"].to_dict() == held_out["predicted"].to_dict()
-    assert "-m fold=0,1" in said and "cannot be ranked" not in said
+    assert "cannot be ranked" not in said
+
+    press(page := visit(tmp_path / "out"), *"lll")
+    save(page, tmp_path / "reviewed.csv")
+    monkeypatch.chdir(tmp_path)
+    said = phytolab(*shlex.split(page.inner_text("pre"))[1:], "output_dir=again").output
+    again = pd.concat(map(pd.read_csv, tmp_path.glob("again/*/predictions.csv"))).set_index("path")
+    assert again["fold"].to_dict() == held_out["fold"].to_dict()
+    figure = f"the accuracy is {percent((again['predicted'] == held_out['label'][again.index]).mean())}"
+    assert figure in " ".join(said.split())
+    assert figure in (tmp_path / "again" / "summary.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_new_photos_make_a_site_of_their_own(phytolab, tiny, trial, new_leaves, visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    phytolab(
+        "train", *tiny, *trial.keys("grade"), "protocol=sites", "data.columns.site=farm", "output_dir=run"
+    )
+    phytolab("review", "run", "--out", "out", "--photos", new_leaves)
+    added = press(page := visit(tmp_path / "out"), *"123")
+    sites = save(page, tmp_path / "reviewed.csv")["farm"]
+    assert set(sites[added]) == {new_leaves.name}
+    phytolab(*shlex.split(page.inner_text("pre"))[1:], "output_dir=again")
+    first, again = Run(Path("run")), Run(Path("again"))
+    assert list(again.predictions["path"]) == list(first.predictions["path"])
+    assert set(added) <= set(again.split["path"])
 
 
 def test_nothing_of_the_users_is_written_over(phytolab, fitted, leaves, tmp_path):

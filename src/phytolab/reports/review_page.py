@@ -39,10 +39,11 @@ class ReviewPage:
 
     @property
     def lead(self) -> str:
-        if self.new:
-            return f"{counted(len(self.new.table), 'new photo')}, those first whose labels teach the most."
-        disputed = int((self.doubted.scores > 0.5).sum())
-        return f"The model doubts the labels of {disputed:,} of {counted(len(self.doubted.table), 'photo')}."
+        disputed, ranked = int((self.doubted.scores > 0.5).sum()), counted(len(self.doubted.table), "photo")
+        doubts = f"The model doubts the labels of {disputed:,} of {ranked}."
+        if not self.new:
+            return doubts
+        return f"{counted(len(self.new.table), 'new photo')} to label, the most instructive first. {doubts}"
 
     @property
     def notes(self) -> list[str]:
