@@ -13,6 +13,8 @@ from torch import nn
 
 from phytolab.data.demo import draw_leaf
 from phytolab.deploy.predictor import Predictor
+from phytolab.models.architecture import Architecture
+from phytolab.models.builder import build
 from phytolab.models.evidence import evidence
 from phytolab.models.network import Backbone, Ensemble, Network
 
@@ -96,6 +98,33 @@ def test_each_member_of_an_ensemble_adds_its_true_part_to_the_map():
     red, green = evidence(network, pixels, np.eye(2) - 0.5)
 
     assert (red[0, -1], red[-1, 0], green[0, -1], green[-1, 0]) == (0.5, -0.5, -0.5, 0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("family", "name", "size", "has_gradients"),
+    [
+        ("timm", "test_convnext", 64, True),
+        ("timm", "test_mambaout", 64, True),
+        ("torchvision", "shufflenet_v2_x0_5", 64, True),
+        ("timm", "test_vit", 32, False),
+        ("timm", "crossvit_9_240", 240, False),
+    ],
+)
+def test_a_map_sums_to_the_gradient_times_the_pooled_map_or_gives_way_to_windows(
+    family, name, size, has_gradients
+):
+    network = build(Architecture(family=family, name=name, pretrained=False, dropout=0), 2, size).eval()
+    nn.init.normal_(network.head.weight)
+    pixels = np.random.default_rng(0).integers(256, size=(size, size, 3), dtype=np.uint8)
+
+    maps = evidence(network, pixels, np.eye(2))
+
+    assert (maps is not None) == has_gradients
+    if has_gradients:
+        found = network.feature_map(torch.tensor(pixels[None]))
+        (gradient,) = torch.autograd.grad(network.head(network.pool(found))[0, 0], found)
+        assert maps[0].mean() == pytest.approx((gradient * found).sum().item(), rel=0.01, abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["trained", "fused", "fitted"])

@@ -77,6 +77,8 @@ def test_every_verb_opens_the_run_and_none_imports_its_code(phytolab, own, impor
             run.predictions["predicted"]
         )
     phytolab("evaluate", own.folder, leaves, "--out", tmp_path / "scores")
+    phytolab("predict", own.folder, held_out[0], "--explain", "--out", tmp_path / "why.csv")
+    assert len(list(tmp_path.glob("why-explained/*.jpg"))) == 6
     phytolab("dashboard", own.folder.parent, fails=True)
     refusal = phytolab("train", "--again", own.folder, f"output_dir={tmp_path / 'again'}", fails=True).output
 

@@ -25,8 +25,9 @@ small { display: block; color: #5a6761; }
 .nearest { grid-template-columns: repeat(auto-fill, minmax(9rem, 1fr)); }
 """
 HOW_TO_READ = (
-    "The bright parts of a map speak for the answer. If they lie on the background, a hand or a date stamp, "
-    "the model has learned that. Each map is scaled to its own peak, so even a healthy plant has some."
+    "The bright parts of a map speak for the answer. If a disease's lie on the background, a hand or a date "
+    "stamp, the model may have learned that. Each map is scaled to its own peak, so even a healthy plant has "
+    "some, and they may lie anywhere."
 )
 
 

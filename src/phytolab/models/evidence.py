@@ -31,11 +31,10 @@ def evidence(network: Network, pixels: np.ndarray, pulls: np.ndarray) -> np.ndar
         watched[leaf := found.detach().requires_grad_()] = as_picture
         return leaf
 
+    if isinstance(network, GraphNetwork):
+        return None
     run = _through_blend if isinstance(network, Blend) else _through_backbones
-    if (
-        isinstance(network, GraphNetwork)
-        or (logits := run(network, torch.tensor(pixels[None]), watch)) is None
-    ):
+    if (logits := run(network, torch.tensor(pixels[None]), watch)) is None:
         return None
 
     def summed(pull: np.ndarray) -> Tensor:
@@ -56,7 +55,8 @@ def evidence(network: Network, pixels: np.ndarray, pulls: np.ndarray) -> np.ndar
 def _through_backbones(network: Network, photo: Tensor, watch: Watch) -> Tensor | None:
     embeddings = []
     for member in members_of(network.backbone):
-        if (found := member.forward_features(network.normalised(photo))).ndim != 4:
+        found = member.forward_features(network.normalised(photo))
+        if not isinstance(found, Tensor) or found.ndim != 4:  # tokens, or like CrossViT a list of them
             return None
         channels = 3 if getattr(member, "output_fmt", "") == "NHWC" else 1
         embeddings.append(
