@@ -1,6 +1,7 @@
 """Opening an ONNX graph for inference on the CPU."""
 
 import os
+import platform
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
 
@@ -15,10 +16,9 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = cores()
     # Idle threads that spin would take the cores from the decoder, which runs between two calls.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # On x86 without VNNI the quick int8 kernel saturates, which moves an embedding by 15 %. The exact
-    # kernel is slower on every x86, so it is left off where NumPy has found VNNI.
-    if "AVX512_ICL" not in np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", ()):
-        options.add_session_config_entry("session.x64quantprecision", "1")
+    if _int8_overflows():
+        # Float kernels on the same 8-bit values. `x64quantprecision` fails on weights that views share.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
@@ -26,3 +26,9 @@ def outputs_of(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarr
     """All of them, by name."""
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, inputs), strict=True))
+
+
+def _int8_overflows() -> bool:
+    """On x86 without VNNI the int8 kernel saturates, which moves an embedding by 15 %."""
+    found = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", ())
+    return platform.machine().lower() in ("x86_64", "amd64") and "AVX512_ICL" not in found
