@@ -25,7 +25,7 @@ def class_tokens(photos: list[Path]) -> np.ndarray:
     pixels = (
         torch.stack([prepare(Image.open(photo).convert("RGB")) for photo in batch]) for batch in batches
     )
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))):
         return torch.cat([model(batch).float() for batch in pixels]).numpy()
 
 
