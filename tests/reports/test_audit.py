@@ -29,7 +29,7 @@ def save(image, path, taken=None, camera=None):
 
 
 def read_rows(out):
-    with (out / "images.csv").open(encoding="utf-8", newline="") as file:
+    with (out / "images.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = [{key: files.from_cell(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
     return {row["path"]: row for row in rows}
 

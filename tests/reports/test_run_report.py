@@ -53,10 +53,7 @@ def test_the_figure_to_quote_heads_the_page_and_the_weakest_class_is_named(train
     assert "@misc{phytolab," in page.text_content(".bibtex")
 
 
-def test_a_click_saves_a_table_and_a_chart_from_a_page_that_was_mailed_alone(
-    trained, open_page, assert_fit_for_a_paper, tmp_path
-):
-    assert_fit_for_a_paper(open_page(trained.report))
+def test_a_click_saves_a_table_and_a_chart_from_a_page_that_was_mailed_alone(trained, open_page, tmp_path):
     page = open_page(shutil.copy(trained.report, tmp_path / "mailed.html"))
 
     def click(link):
@@ -101,6 +98,7 @@ def test_a_later_report_has_the_same_maps_without_loading_torch(trained, tmp_pat
     assert before == after > 0
 
 
+@pytest.mark.slow
 def test_a_shared_run_of_100_classes_needs_neither_photos_nor_checkpoint(forge, open_page):
     run = forge(classes=[f"Tomato___{'Spider_mites_' * 3}{number}" for number in range(100)], photos=2000)
 

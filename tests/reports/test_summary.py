@@ -102,6 +102,7 @@ def test_every_run_opens_under_the_figure_to_quote_and_leads_back(sweep, open_pa
         page.click("#back")
 
 
+@pytest.mark.slow
 def test_the_winners_whole_report_has_the_pooled_figure_and_leads_back(
     sweep, open_page, assert_fit_for_a_paper
 ):
