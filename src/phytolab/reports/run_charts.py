@@ -28,8 +28,9 @@ def confusion_chart(predictions: ClassPredictions) -> Axes:
     counts = predictions.confusion
     shares = np.nan_to_num(ratio(counts, counts.sum(axis=1, keepdims=True)))
     few = len(counts) <= MOST_COUNTED_CLASSES
-    names = [shortened(name, 20) for name in predictions.confusion_names]
-    with chart("Predicted", "Label", (4.4, 3.6) if len(counts) <= 6 else (5.4, 4.6)) as axes:
+    names = list(map(shortened, predictions.confusion_names))
+    is_small = len(counts) <= 6 and max(map(len, names)) <= 20
+    with chart("Predicted", "Label", (4.4, 3.6) if is_small else (5.4, 4.6)) as axes:
         # Among many classes a mistake is a small share, which the root keeps visible.
         heat_map(axes, shares if few else np.sqrt(shares), names, names, counts.astype(str) if few else None)
     return axes

@@ -57,7 +57,8 @@ def describe_blend(results: Sequence[Result]) -> Iterator[str]:
     )
     yield (
         "Each fold's blend weights, calibration and thresholds were fitted by cross-validation within its "
-        "own training photos. The final model was made from all photos."
+        "own training photos, and the second and third members answered with the mean logits of the heads "
+        "of those inner folds. The final model was made from all photos."
     )
 
 

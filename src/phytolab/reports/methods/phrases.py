@@ -13,7 +13,12 @@ PARTS = {
     "pytorch_lightning.callbacks.EarlyStopping": "early stopping",
     "phytolab.training.callbacks.RecentAverage": "polynomial-decay weight averaging",
 }
-ARGUMENTS = {"lr": "learning rate", "pct_start": "warm-up share", "smoothing": "label smoothing"}
+ARGUMENTS = {
+    "lr": "learning rate",
+    "head_rate": "last layer's rate multiplied by",
+    "pct_start": "warm-up share",
+    "smoothing": "label smoothing",
+}
 
 
 def listed(phrases: Iterable[object], conjunction: str = "and") -> str:

@@ -64,7 +64,8 @@ def describe_split(results: Sequence[Result]) -> Iterator[str]:
     if first.metrics["protocol"] == "paper":
         copies = (augmentation(result.config["enlarge"]) for result in results)
         yield f"The copies got {listed(copies, 'or')}."
-    yield f"The split had seed {any_of(result.config['split']['seed'] for result in results)}."
+    which = "Any further division" if first.metrics["protocol"] in ("given", "sites") else "The split"
+    yield f"{which} had seed {any_of(result.config['split']['seed'] for result in results)}."
     if first.config["split"].get("like") and first.metrics["protocol"] in ("grouped", "random"):
         yield "Photos known from an earlier run kept their folds, and only new ones were dealt."
     if any(result.config["model"].get("start_from") for result in results):
