@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from phytolab.deploy.costs import Cost
+from phytolab.evaluation.lineage import lineage
 from phytolab.evaluation.sweeps.configurations import pool
 from phytolab.evaluation.sweeps.ranking import Budget, rank
 
@@ -67,6 +68,14 @@ def test_other_photos_or_splits_are_neither_ranked_together_nor_paired(forge, di
 
     assert [(len(ranking.entries), ranking.comparisons) for ranking in found] == [(1, []), (1, [])]
     assert {ranking.title.split(", ")[-1] for ranking in found} == endings
+
+
+@pytest.mark.parametrize("later", [0, 1])
+def test_a_run_comes_before_the_one_whose_split_it_follows(forge, later):
+    runs = [forge(photos=photos, fingerprint=str(photos)) for photos in (500, 600)]
+    runs[later].update_status(lineage=lineage(runs[1 - later]))
+
+    assert [ranking.first.run for ranking in rankings(runs)] == [runs[later], runs[1 - later]]
 
 
 def test_the_same_settings_on_other_photos_are_not_pooled(forge):

@@ -266,6 +266,7 @@ def _pareto_front(spent: Mapping[Configuration, float], measure: Measure) -> lis
 
 
 def _prominence(ranking: Ranking) -> tuple[object, ...]:
-    """Never by score: scores on different splits do not compare."""
-    runs = len(ranking.results)
-    return ranking.optimistic, not ranking.first.holds_out, -runs, ranking.title, ranking.first.split
+    """Never by score: scores on different splits do not compare. A run comes before one that it follows."""
+    first, runs = ranking.first, len(ranking.results)
+    generation = len(first.status.get("lineage") or ())
+    return ranking.optimistic, not first.holds_out, -runs, -generation, ranking.title, first.split
