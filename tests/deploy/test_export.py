@@ -262,7 +262,7 @@ def test_a_run_that_was_scored_on_altered_copies_exports(phytolab, exported, tin
 
 
 def test_an_ensemble_with_views_exports_and_its_rms_pooling_is_not_quantised():
-    member = {"family": "mobilenet", "name": "small", "stages": [[1, 40, 1, 2]], "pooling": "rms"}
+    member = {"family": "mobilenet", "name": "small", "stages": [[1, 8, 1, 2]], "pooling": "rms"}
     pair = Architecture(
         family="ensemble", name="pair", pretrained=False, views=4, members={"a": member, "b": member}
     )
