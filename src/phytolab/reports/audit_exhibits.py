@@ -21,7 +21,7 @@ from phytolab.parallel import in_threads
 from phytolab.reports import score_tables
 from phytolab.reports.charts import MOST_TICKS, chart, chart_uri, heat_map, shortened
 from phytolab.reports.pages import photo_uri
-from phytolab.reports.tables import Cell, Table
+from phytolab.reports.tables import Cell, Rows, Table
 
 SIDE = 200
 PER_CASE = 4
@@ -53,7 +53,7 @@ class Exhibits:
         parts = [part for part in PARTS if part in set(self.table.get("split", ()))]
         every = [each for target in self.photos.targets for each in self._classes(target)]
         largest = max((len(members) for _, members in every), default=0)
-        rows = [
+        rows: Rows = [
             [
                 Cell(label, pictures=self._thumbnails(_spread(members.drop_duplicates("related"), examples))),
                 Cell(f"{len(members):,}", share=len(members) / largest),

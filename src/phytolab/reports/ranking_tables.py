@@ -8,7 +8,7 @@ from phytolab.evaluation.sweeps.configurations import Configuration, LeftOut, Re
 from phytolab.evaluation.sweeps.ranking import Ranking, Standing
 from phytolab.output.wording import number, p_value, points
 from phytolab.reports.score_tables import INTERVAL
-from phytolab.reports.tables import Cell, Column, Table
+from phytolab.reports.tables import Cell, Column, Rows, Table
 from phytolab.runs import Run
 
 Link = Callable[[Run], str]  # to a run's page, or empty
@@ -21,7 +21,7 @@ def standings(ranking: Ranking, link: Link) -> Table:
     beside: Placed = {(MACRO_F1.key,): MACRO_F1}
     if not targets.is_one_label:
         beside = leading_figures(targets, 1 if len(targets.each) > 1 else 2)
-    rows = [
+    rows: Rows = [
         [
             Cell(each.name, link=link(each.first.run), tags=_tags(ranking, entry)),
             str(entry.rank),
@@ -36,7 +36,7 @@ def standings(ranking: Ranking, link: Link) -> Table:
         for entry in ranking.entries
         for each in [entry.configuration]
     ]
-    columns = [
+    columns: list[str | Column] = [
         *("Configuration", "Rank", "Runs", "Validation", Column("Held out", DEVIATION), INTERVAL),
         *(Column(figure.name, DEVIATION) for figure in beside.values()),
         *("MB", "ms"),
@@ -49,7 +49,7 @@ def standings(ranking: Ranking, link: Link) -> Table:
 
 
 def comparisons(ranking: Ranking) -> Table | None:
-    rows = [
+    rows: Rows = [
         [
             each.rival.name,
             Cell(each.verdict, strong=each.verdict != NOISE),
@@ -71,7 +71,7 @@ def comparisons(ranking: Ranking) -> Table | None:
 def runs(ranking: Ranking, configuration: Configuration, link: Link) -> Table:
     """A configuration's, with all their held-out scores."""
     figures = run_figures(ranking.first.targets)
-    rows: list[list[str | Cell]] = [
+    rows: Rows = [
         [_run(result, link), *(figure.cell(result.figure(*keys)) for keys, figure in figures.items())]
         for result in configuration.results
     ]
@@ -94,7 +94,7 @@ def every_run(ranking: Ranking, link: Link) -> Table | None:
         return None
     if len(ranking.entries) == 1 and ranking.pick and ranking.first.holds_out:
         return None
-    rows = [
+    rows: Rows = [
         [
             entry.configuration.name,
             _run(result, link),

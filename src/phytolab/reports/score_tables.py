@@ -11,7 +11,7 @@ from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.site_tables import SiteTable
 from phytolab.evaluation.sweeps.ranking import Cost
 from phytolab.output.wording import capitalised, counted, number, percent, points
-from phytolab.reports.tables import Cell, Column, Table
+from phytolab.reports.tables import Cell, Column, Rows, Table
 
 INTERVAL = "95 % interval"
 MOST_CONFUSED_CLASSES = 12
@@ -47,7 +47,8 @@ def leading_scores(scorecard: Scorecard) -> Table:
 
 def classes(predictions: ClassPredictions) -> Table:
     """One group gives no interval, since resampling it changes nothing."""
-    figures, weakest, rows = predictions.class_figures, predictions.weakest, []
+    figures, weakest = predictions.class_figures, predictions.weakest
+    rows: Rows = []
     each = predictions.scores["per_class"].items(), predictions.groups_by_class, predictions.class_intervals
     for (name, own), groups, intervals in zip(*each, strict=True):
         spans = {figure.key: figure.span(intervals[figure.key] if groups > 1 else None) for figure in figures}
@@ -69,7 +70,7 @@ def confusion(predictions: ClassPredictions) -> Table | None:
     names = predictions.confusion_names
     if len(names) > MOST_CONFUSED_CLASSES:
         return None
-    rows = [
+    rows: Rows = [
         [name, *(Cell(f"{count:,}", strong=row == column) for column, count in enumerate(counts))]
         for row, (name, counts) in enumerate(zip(names, predictions.confusion, strict=True))
     ]
@@ -78,7 +79,7 @@ def confusion(predictions: ClassPredictions) -> Table | None:
 
 
 def verdicts(scorecard: Scorecard) -> Table:
-    rows = [
+    rows: Rows = [
         [Cell(verdict, VERDICTS[verdict]), f"{photos:,}", points(photos / scorecard.photos), points(accuracy)]
         for verdict, photos, accuracy in scorecard.by_verdict
     ]

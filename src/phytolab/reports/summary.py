@@ -79,7 +79,7 @@ class Summary:
     @property
     def predictions(self) -> TargetPredictions | None:
         """The scorecard's first target, as the charts take it."""
-        return self.scorecard and self.scorecard.each[0]
+        return self.scorecard.each[0] if self.scorecard else None
 
     @property
     def scorecard(self) -> Scorecard | None:

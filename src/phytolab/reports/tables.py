@@ -26,6 +26,9 @@ class Cell:
     share: float | None = None  # drawn as a bar
 
 
+Rows = list[list[str | Cell]]
+
+
 @dataclass(frozen=True)
 class Column:
     """`note` says what the notes of its cells are. In CSV they get a column of their own."""

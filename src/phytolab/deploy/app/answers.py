@@ -42,7 +42,8 @@ def add_answers(description: Description, logits: Value, embeddings: Value, deta
 
 
 def _joined(graph: Graph, vectors: list[Value | None]) -> Value:
-    return graph("Concat", *([each for each in vectors if each] or [np.zeros(0)]), axis=0)
+    present = [each for each in vectors if each]
+    return graph("Concat", *present, axis=0) if present else graph("Identity", np.zeros(0))
 
 
 def _verdict(verdicts: Verdicts, embeddings: Value, confidences: Value) -> Value:
