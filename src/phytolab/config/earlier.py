@@ -19,7 +19,8 @@ def following(config: Tree, overrides: Iterable[str]) -> Tree:
 
     Only where the run was named in this command: `--again` and an experiment have said all that they mean.
     """
-    typed, taken = set(map(key_of, overrides)), {}
+    typed = set(map(key_of, overrides))
+    taken: dict[str, object] = {}
     if "experiment" in typed:
         return config
     if LIKE in typed and value_at(config, LIKE):

@@ -44,7 +44,8 @@ class RowsOnDisk:
         self._spots = np.array([(numbers[spot[0]], spot[1]) if spot else (-1, 0) for spot in spots]).reshape(
             -1, 2
         )
-        self.dtype, row_shape = packs[0].arrays[field] if packs else ("u1", ())
+        layout: tuple[str, Sequence[int]] = packs[0].arrays[field] if packs else ("u1", ())
+        self.dtype, row_shape = layout
         self.shape, self.key = (len(spots), *row_shape), key
 
     def __len__(self) -> int:

@@ -80,7 +80,7 @@ def read_photos(
     root = root.resolve()
     files, reader = [_File(root / path, stamp(root / path)) for path in paths], _Reader(preprocess)
     survey = reader.survey(files, paths)
-    return survey, preprocess and reader.pixels(files, survey.contents, preprocess)
+    return survey, reader.pixels(files, survey.contents, preprocess) if preprocess else None
 
 
 def content_digest(path: Path) -> str:
