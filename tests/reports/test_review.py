@@ -287,7 +287,8 @@ def test_a_sweep_ranks_each_photo_by_the_fold_that_held_it_out(
     said = phytolab(*shlex.split(page.inner_text("pre"))[1:], "output_dir=again").output
     again = pd.concat(map(pd.read_csv, tmp_path.glob("again/*/predictions.csv"))).set_index("path")
     assert again["fold"].to_dict() == held_out["fold"].to_dict()
-    figure = f"the accuracy is {percent((again['predicted'] == held_out['label'][again.index]).mean())}"
+    # Balanced or plain: the original classes are of one size.
+    figure = f"accuracy is {percent((again['predicted'] == held_out['label'][again.index]).mean())}"
     assert figure in said
     assert figure in (tmp_path / "again" / "summary.html").read_text("utf-8")
 
