@@ -211,7 +211,8 @@ def test_a_place_is_kept_only_once_the_user_has_turned_that_on(phone, host, site
             window.asked.push("place");
             then({ coords: { latitude: -1.25, longitude: 36.75 } });
         };
-        if (navigator.storage) navigator.storage.persist = async () => window.asked.push("persist");
+        const storage = { persist: async () => window.asked.push("persist") };
+        Object.defineProperty(navigator, "storage", { value: storage });
     """)
     phone.check(photos["rust"][0], by="#camera")
     assert phone.run("return window.asked") == ["persist"]
