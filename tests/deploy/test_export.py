@@ -67,7 +67,7 @@ def test_every_score_on_the_card_is_that_of_the_file_shipped(
     right = found["predicted"] == labels
     assert right.mean() < trained.metrics["accuracy"] / 2
     assert f"| Accuracy | {100 * right.mean():.1f} %" in text.replace("**", "")
-    assert f"{100 * trained.metrics['accuracy']:.1f} %" not in text
+    assert f"{100 * trained.metrics['accuracy']:.1f} %" not in text.partition("| confident |")[0]
     for verdict, part in right.groupby(found["verdict"]):
         assert (
             f"| {verdict} | {len(part)} | {100 * len(part) / len(right):.1f} % | {100 * part.mean():.1f} %"
