@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -37,6 +38,7 @@ class _Held:
 
 
 _lease_in = lru_cache(maxsize=1)(_Held)
+_leasing = threading.Lock()  # threads that come at once would each make a lease, and lose all but one
 _stand_ins: dict[Path, _Held] = {}
 
 
@@ -101,9 +103,10 @@ def _reserve(entry: Path) -> bool:
     By trying, since on a network drive the permissions do not tell.
     """
     try:
-        if not _lease_in(entry.parent).folder.is_dir():  # the cache was deleted meanwhile
-            _lease_in.cache_clear()
-        (_lease_in(entry.parent).folder / f"{entry.name}{_IN_USE}").touch()
+        with _leasing:
+            if not _lease_in(entry.parent).folder.is_dir():  # the cache was deleted meanwhile
+                _lease_in.cache_clear()
+            (_lease_in(entry.parent).folder / f"{entry.name}{_IN_USE}").touch()
     except OSError:
         return False
     return True
