@@ -1,7 +1,6 @@
 """Run one study of the two papers, and write its table beside the paper's figures."""
 
 import argparse
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from phytolab.evaluation.kinds.labels import LabelPredictions
 from phytolab.evaluation.scorecard import Scorecard
 from phytolab.evaluation.sweeps.configurations import pool
 from phytolab.output import files
+from phytolab.output.commands import command_line
 from phytolab.output.scratch import scratch_in
 from phytolab.runs import Run, find_runs
 
@@ -30,6 +30,7 @@ STUDIES = {
     "a_optimizers": [("train", "a_optimizers")],
     "a_schedulers": [("train", "a_schedulers")],
     "a_final": [("train", "a_final")],
+    "a_enlargement": [("train", "a_final"), ("train", "a_enlargement")],
     "b_extractors": [("fuse", "b_extractors")],
     "b_features": [NETWORKS, ("fuse", "b_features")],
     "b_classifiers": [NETWORKS, ("fuse", "b_classifiers")],
@@ -44,13 +45,14 @@ COSTS = ["parameters", "multiply_adds", "latency_ms"]
 
 
 def phytolab(arguments: list[str]) -> int:
-    print(shlex.join(["phytolab", *arguments]), flush=True)
+    print(command_line(["phytolab", *arguments]), flush=True)
     return subprocess.run([sys.executable, "-m", "phytolab", *arguments]).returncode
 
 
-def run_study(study: str, photos: Path, cuts: list[str], runs: Path) -> Path:
+def run_study(study: str, photos: Path, cuts: list[str], runs: Path, jobs: int = 1) -> Path:
     """The folder of the last step's sweep. Only there may a job fail, which is then a row of the table."""
     earlier = None
+    launcher = ["launcher=joblib", f"hydra.launcher.n_jobs={jobs}"] if jobs > 1 else []
     for verb, experiment in STUDIES[study]:
         sweep = runs / digest(sorted(cuts))[:8] / experiment  # runs with other cuts must not join a summary
         source = [f"data.root={photos}", *cuts]
@@ -60,7 +62,7 @@ def run_study(study: str, photos: Path, cuts: list[str], runs: Path) -> Path:
             _share_runs(earlier, sweep)
         (sweep / "summary.csv").unlink(missing_ok=True)
         failed = phytolab(
-            [verb, "-m", f"experiment={experiment}", "logger=csv", *source, f"output_dir={sweep}"]
+            [verb, "-m", f"experiment={experiment}", "logger=csv", *launcher, *source, f"output_dir={sweep}"]
         )
         if not (sweep / "summary.csv").exists() or (failed and (verb, experiment) != STUDIES[study][-1]):
             sys.exit(f"{experiment} is not finished, so no table was written. The same command carries on.")
@@ -162,8 +164,9 @@ def main() -> None:
     parser.add_argument("sets", type=Path, help="the folder that holds chili/ and pomegranate/")
     parser.add_argument("cuts", nargs="*", metavar="KEY=VALUE", help="departures from the paper's settings")
     parser.add_argument("--runs", type=Path, default=Path("runs/studies"), help="where the runs are kept")
+    parser.add_argument("--jobs", type=int, default=1, help="how many run at once; needs the joblib extra")
     given = parser.parse_args()
-    sweep = run_study(given.study, given.sets / SETS[given.study[0]], given.cuts, given.runs)
+    sweep = run_study(given.study, given.sets / SETS[given.study[0]], given.cuts, given.runs, given.jobs)
     write_table(given.study, sweep, given.cuts, out := HERE / given.study / "results.csv")
     print(f"Table: {out}")
 

@@ -42,6 +42,12 @@ EXPECTED = {
     "a_optimizers": ("train", A, 18, list(SGD)),
     "a_schedulers": ("train", A | ADAMW, 7, ["scheduler.name"]),
     "a_final": ("train", A | ADAMW | {"scheduler.name": "PolynomialLR"}, 2, ["protocol"]),
+    "a_enlargement": (
+        "train",
+        A | ADAMW | {"scheduler.name": "PolynomialLR"},
+        5,
+        ["enlarge.flip", "enlarge.rotation"],
+    ),
     "a_unpruned": (
         "train",
         A | SGD | {"protocol": "grouped"},
@@ -92,7 +98,7 @@ def test_a_study_s_jobs_have_the_paper_s_settings(experiment):
             check(FusionSettings, {key: job[key] for key in FusionSettings.model_fields})
         if job["data"]["name"] == "chili":
             assert not any(job["augment"].values())
-    if shared.get("data.name") == "pomegranate" or experiment == "a_unpruned":
+    if shared.get("data.name") == "pomegranate" or experiment in ("a_unpruned", "a_final", "a_enlargement"):
         assert grid(experiment)["fold"] == "0,1,2,3,4"
 
 
@@ -107,6 +113,10 @@ def test_paper_a_s_grids_hold_what_it_names():
 @pytest.mark.parametrize("experiment", ["b_pyramid", "b_preprocess", "b_final"])
 def test_paper_b_s_studies_have_its_network_among_their_jobs(experiment):
     assert identity(jobs("paper_b")[0]) in map(identity, jobs(experiment))
+
+
+def test_the_strongest_enlargement_is_the_final_model_s():
+    assert identity(jobs("a_enlargement")[-1]) == identity(jobs("a_final")[0])
 
 
 @pytest.mark.parametrize("study", sorted(path.parent.name for path in EXPERIMENTS.glob("*/paper.csv")))

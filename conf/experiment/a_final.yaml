@@ -11,3 +11,4 @@ hydra:
   sweeper:
     params:
       protocol: paper,grouped
+      fold: 0,1,2,3,4
