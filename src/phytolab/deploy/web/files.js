@@ -45,7 +45,7 @@ export async function fetchFiles(files, onProgress = () => {}) {
         arrived.set(file, bytes);
         onProgress(sum([...arrived.values()]), total);
       });
-      await cache?.put(keyOf(file), new Response(content)).catch(() => (stored = false));
+      if (cache) await store(cache, file, content).catch(() => (stored = false));
     }
     arrived.set(file, file.bytes);
     contents.set(file.name, content);
@@ -55,6 +55,12 @@ export async function fetchFiles(files, onProgress = () => {}) {
   const failed = (await Promise.allSettled(files.map(get))).find(({ status }) => status === "rejected");
   if (failed) throw failed.reason;
   return { contents, stored };
+}
+
+// A private session of WebKit can lose an entry, and then ignores a `put` under its key until it is deleted.
+async function store(cache, file, content) {
+  await cache.delete(keyOf(file));
+  await cache.put(keyOf(file), new Response(content));
 }
 
 async function download(file, cache, onProgress) {

@@ -18,6 +18,7 @@ async function store() {
   const cache = await caches.open(CACHE);
   for (const file of await missingFrom(cache)) {
     const response = await fetch(file.name, { integrity: file.integrity, cache: "reload" });
+    await cache.delete(keyOf(file)); // for WebKit, as in files.js
     await cache.put(
       keyOf(file),
       new Response(await response.blob(), { headers: { "content-type": file.type } }),
