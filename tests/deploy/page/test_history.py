@@ -242,6 +242,52 @@ def test_a_full_disk_loses_nothing(phone, host, site, photos, tmp_path):
     assert [each.endswith("Confirmed by you") for each in phone.texts(".checks li")] == [True, False]
 
 
+def test_what_waits_for_room_is_written_when_the_user_comes_back(phone, host, site, photos):
+    phone.open(url := host(site).url)
+    with phone.full_disk():
+        phone.check(photos["rust"][0])
+        phone.find("#full")
+    phone.run("document.dispatchEvent(new Event('visibilitychange'))")
+    phone.until(lambda: not phone.texts("#full"), "the warning to go")
+    phone.visit(f"{url}#history")
+    assert phone.text("#unsaved") == "1 check is only on this phone."
+
+
+def test_a_change_that_cannot_be_kept_is_not_dropped_in_silence(phone, host, site, photos):
+    phone.open(host(site).url)
+    phone.check(photos["rust"][0])
+    phone.until(lambda: phone.find(".picture").get_property("naturalWidth"), "the picture")
+    phone.run("indexedDB.open = () => { throw new DOMException('Connection lost', 'UnknownError'); }")
+    phone.tap("#confirm")
+    phone.expect("#notices", "Something went wrong")
+    phone.run("delete indexedDB.open")
+    phone.tap("#confirm")
+    phone.find("#status")
+    assert phone.texts(".trouble") == []
+
+
+def test_a_check_counts_as_saved_only_as_it_is_in_the_file(phone, host, site, photos, tmp_path):
+    phone.open(host(site).url)
+    phone.run("""
+        const here = { coords: { latitude: -1.25, longitude: 36.75 } };
+        Geolocation.prototype.getCurrentPosition = (then) => (window.arrive = () => then(here));
+    """)
+    phone.go("settings")
+    phone.tap("#location")
+    phone.check(photos["rust"][0], by="#camera")
+    phone.go("history")
+    phone.run("await window.arrive()")
+    assert list(table_in(phone.save(tmp_path / "checks.zip"))["latitude"]) == ["-1.25"]
+
+    phone.check(photos["rust"][1], by="#camera")
+    phone.go("history")
+    phone.tap("#export")
+    phone.run("arguments[0].addEventListener('click', (tap) => tap.preventDefault())", phone.find("#save"))
+    phone.run("await window.arrive(); document.querySelector('#unsaved').remove()")
+    phone.tap("#save")
+    assert phone.text("#unsaved") == "1 check is only on this phone."
+
+
 def test_checks_can_be_saved_even_if_the_history_will_not_open(phone, host, site, photos, tmp_path):
     phone.open(host(site).url)
     phone.run("IDBFactory.prototype.open = () => { throw new DOMException('', 'QuotaExceededError'); }")

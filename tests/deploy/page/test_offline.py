@@ -114,6 +114,9 @@ def test_a_page_in_use_offers_a_new_model_and_answers_meanwhile(phone, host, sit
     server.folder = trial_site
     update = "await (await navigator.serviceWorker.ready).update(); return document.querySelector('#newer')"
     phone.until(lambda: phone.run(update), "the offer")
+    with phone.full_disk():
+        phone.check(photos["healthy"][0])
+        assert phone.texts("#newer") == []  # its reload would lose that check
     phone.check(photos["rust"][0])
     assert phone.text(".answer h1") == "rust"
     phone.go("")
@@ -137,6 +140,8 @@ def test_a_phone_with_the_page_of_0_3_0_takes_the_new_one(phone, host, site, pho
     phone.visit(server.url)
     phone.until(lambda: old_cache not in phone.run("return caches.keys()"), "the old files to go")
     server.stop()
+    if phone.browser == "webkit":  # which shows the old page from memory, without asking the new worker
+        phone.driver.refresh()
     phone.open(server.url)
     phone.check(photos["rust"][0])
     assert phone.text(".sign") == "Problem found"

@@ -34,19 +34,34 @@ export const addCheck = (check, picture) =>
     return write();
   });
 
-// Any change but `saved` makes the copy that was saved elsewhere out of date.
+// Any change makes the copy that was saved elsewhere out of date.
 export const changeChecks = (ids, changes) =>
-  inTurn(async () => {
-    for (const check of await find("checks", ids)) {
-      if (check) waiting.checks.set(check.id, { ...check, saved: false, ...changes });
-    }
-    return write();
-  });
+  change(ids, (check) => ({ ...check, saved: false, ...changes }));
+
+// A check that has changed since it was packed, as by a late location, is not the one in the file.
+export function markSaved(packed) {
+  const asPacked = new Map(packed.map((check) => [check.id, JSON.stringify(check)]));
+  const isAsPacked = (check) => JSON.stringify(check) === asPacked.get(check.id);
+  return change([...asPacked.keys()], (check) => ({ ...check, saved: check.saved || isAsPacked(check) }));
+}
 
 export const deleteChecks = (ids) =>
   inTurn(async () => {
     for (const id of ids) for (const store of STORES) waiting[store].delete(id);
     await transact("readwrite", (...stores) => stores.flatMap((store) => ids.map((id) => store.delete(id))));
+    return write();
+  });
+
+// Room is made in other apps, and a phone may end a hidden page without a warning.
+document.addEventListener("visibilitychange", () => allKept() || inTurn(write));
+
+const change = (ids, changed) =>
+  inTurn(async () => {
+    const checks = await find("checks", ids).catch((error) => {
+      dispatchEvent(new Event("historyfailed"));
+      throw error;
+    });
+    for (const check of checks.filter(Boolean)) waiting.checks.set(check.id, changed(check));
     return write();
   });
 

@@ -7,11 +7,16 @@ import { notify } from "./notices.js";
 import { say } from "./words.js";
 
 let settled = false; // whether the files have been stored, or could not be
+let outdated = false; // whether a newer export has taken over
 let installer; // Chromium's offer, where it has made one
 
 export async function storeForOffline(filesAreStored) {
   const workers = navigator.serviceWorker;
-  if (workers?.controller) workers.oncontrollerchange = offerNewer;
+  if (workers?.controller)
+    workers.oncontrollerchange = () => {
+      outdated = true;
+      offerNewer();
+    };
   // A worker that lacks the files would only download them a second time.
   const registration = filesAreStored && (await workers?.register("service-worker.js").catch(console.warn));
   const worker = registration && !registration.active && (registration.installing ?? registration.waiting);
@@ -25,9 +30,10 @@ export async function storeForOffline(filesAreStored) {
   if (registration?.active) registration.update().catch(() => {}); // fails whenever there is no connection
 }
 
+// Not while checks wait in memory: a reload would lose them, and an iPhone does not ask first.
 function offerNewer() {
   const reload = () => h("button", { onclick: () => location.reload() }, say("reload"));
-  notify("newer", () => h("div.card", h("p", say("newer")), reload()));
+  notify("newer", allKept() && (() => h("div.card", h("p", say("newer")), reload())));
 }
 
 const lookAtStorage = () => $("#offline") && describeStorage($("#offline"));
@@ -81,6 +87,10 @@ addEventListener("historywritten", () => {
   const warning = () =>
     h("div.card.trouble", h("p", say("full")), h("a", { href: "#history" }, say("tab_history")));
   notify("full", !allKept() && warning);
+  notify("unchanged");
+  if (outdated) offerNewer();
 });
+
+addEventListener("historyfailed", () => notify("unchanged", () => h("p.card.trouble", say("failed"))));
 
 addEventListener("beforeunload", (event) => allKept() || event.preventDefault());

@@ -2,8 +2,8 @@
 
 import { archiveOf } from "./archive.js";
 import { fill, h, icon, openDialog, redraw } from "./dom.js";
-import { allChecks, changeChecks } from "./history.js";
-import { idsOf, unsavedOf } from "./parts.js";
+import { allChecks, markSaved } from "./history.js";
+import { unsavedOf } from "./parts.js";
 import { megabytes, say } from "./words.js";
 
 const DOWNLOAD_TIME = 600_000; // milliseconds for which a browser may still be reading the file
@@ -13,7 +13,7 @@ export function saveCard(checks) {
   return h(
     count ? "section.card.caution" : "section.card",
     h("p", { id: "unsaved" }, count ? say("unsaved", { count }) : say("all_saved")),
-    h("button", { id: "export", onclick: () => offerArchive(checks) }, icon("save"), say("export")),
+    h("button", { id: "export", onclick: offerArchive }, icon("save"), say("export")),
   );
 }
 
@@ -25,8 +25,8 @@ export function saveReminder() {
 }
 
 // In two steps, since a browser shares only right after a tap, and packing takes longer.
-async function offerArchive(checks) {
-  const progress = h("progress", { value: 0, max: checks.length, "aria-label": say("packing") });
+async function offerArchive() {
+  const progress = h("progress", { value: 0, "aria-label": say("packing") });
   const body = h("div.stack", { role: "status" }, h("p", say("packing")), progress);
   const dialog = openDialog(
     say("export"),
@@ -34,6 +34,8 @@ async function offerArchive(checks) {
     h("button.plain", { id: "close", onclick: () => dialog.close() }, say("close")),
   );
   try {
+    const checks = await allChecks(); // the screen's may be out of date
+    progress.max = checks.length;
     fill(body, waysOut(await archiveOf(checks, (done) => (progress.value = done)), checks, dialog));
   } catch (error) {
     console.error(error);
@@ -45,7 +47,7 @@ function waysOut(file, checks, dialog) {
   const href = URL.createObjectURL(file);
   dialog.addEventListener("close", () => setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_TIME));
   const done = async () => {
-    await changeChecks(idsOf(unsavedOf(checks)), { saved: true });
+    await markSaved(unsavedOf(checks));
     dialog.close();
     redraw();
   };
