@@ -14,6 +14,7 @@ SHORTER = {"search.trials=20": "search.trials=2", "fold=0,1,2": "fold=0,1"}
 
 
 @pytest.mark.parametrize("title", SECTIONS)
+@pytest.mark.slow
 def test_an_example_runs(phytolab, tiny, leaves, tmp_path, monkeypatch, title):
     monkeypatch.setattr("phytolab.jobs.sweep.write_run_report", lambda run: run.report)
     monkeypatch.chdir(tmp_path)

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from phytolab.runs import Run
 
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -18,6 +20,7 @@ def python(*arguments):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_class_folders_in_any_script_are_trained_on_and_printed(tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for old, new in NAMES.items():

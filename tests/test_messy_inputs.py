@@ -81,7 +81,7 @@ def snapshot(root):
 
 def rows_of(path):
     """A table's rows, having checked that a spreadsheet would run none of its text."""
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
     assert not [cell for row in [header, *rows] for cell in row if cell.startswith(("=", "+", "@"))]
     return [dict(zip(map(from_cell, header), map(from_cell, row), strict=True)) for row in rows]

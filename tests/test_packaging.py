@@ -43,7 +43,8 @@ def test_every_library_that_the_source_imports_is_declared():
                 imported.add((getattr(node, "module", None) or node.names[0].name).partition(".")[0])
     owners = packages_distributions()
     libraries = imported - sys.stdlib_module_names - {"phytolab"}
-    assert {name for name in libraries if declared.isdisjoint(map(plain, owners[name]))} == set()
+    # An extra that `dev` leaves out is not installed, and goes by its module's name.
+    assert {name for name in libraries if declared.isdisjoint(map(plain, owners.get(name, [name])))} == set()
 
 
 def test_the_runtime_is_this_release_and_asks_for_nothing_that_phytolab_does_not():

@@ -95,6 +95,7 @@ def test_again_keeps_every_setting_of_a_stored_run(phytolab, verb, run):
     assert_keeps(yaml.safe_load(shown), run.config)
 
 
+@pytest.mark.slow
 def test_a_stored_run_trains_again_as_it_did(phytolab):
     phytolab("train", "--again", "trained", "trainer.accelerator=cpu", *INTO_NEW)
     assert NEW.split.equals(TRAINED.split)

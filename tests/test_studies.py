@@ -102,6 +102,7 @@ def test_a_study_s_jobs_have_the_paper_s_settings(experiment):
         assert grid(experiment)["fold"] == "0,1,2,3,4"
 
 
+@pytest.mark.slow
 def test_paper_a_s_grids_hold_what_it_names():
     assert (CHILI_NET,) in values("a_pruning", "model.stages")
     small = {name for name, size in values("a_baselines", "model.name", "data.size") if size != "224"}

@@ -202,6 +202,7 @@ def test_an_array_that_is_left_unread_is_neither_checked_nor_given_and_is_mended
     assert rows().whole("large").all()
 
 
+@pytest.mark.slow
 def test_training_on_a_zeroed_cache_gives_the_same_predictions(phytolab, tiny, leaves, tmp_path, monkeypatch):
     monkeypatch.setattr("phytolab.jobs.sweep.write_run_report", lambda run: run.report)
     for name in "first", "second":

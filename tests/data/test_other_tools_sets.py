@@ -132,6 +132,7 @@ def test_listed_tables_give_a_runs_split(phytolab, tiny, build, tmp_path):
     assert len(pd.read_csv(page.with_name("images.csv"))) == len(labels)
 
 
+@pytest.mark.slow
 def test_a_run_on_an_archive_outlives_the_cache(phytolab, tiny, build, tmp_path, monkeypatch):
     root, labels = build("{part}/{label}/{n}.jpg")
     archive, run = Path(shutil.make_archive(str(root), "zip", root)), tmp_path / "run"

@@ -177,6 +177,7 @@ def test_photos_that_have_changed_since_the_run_are_refused(phytolab, trained, l
     assert "have changed" in result.output
 
 
+@pytest.mark.slow
 def test_a_final_model_exports_from_moved_photos_and_its_card_names_the_warnings(
     phytolab, assert_reproduces, tiny, leaves, tmp_path
 ):
@@ -213,6 +214,7 @@ def test_a_run_on_handcrafted_features_needs_no_network(
     assert_reproduces(folder, run)
 
 
+@pytest.mark.slow
 def test_a_deformable_pyramid_exports_and_int8_weights_are_a_third_of_the_size():
     torch.manual_seed(0)
     options = {"pretrained": False, "pyramid": "deformable", "levels": (1, 3, 6)}
@@ -255,6 +257,7 @@ def test_a_network_that_onnx_cannot_express_gets_a_clear_error():
         graphs.float_graph(Exotic(), 8)
 
 
+@pytest.mark.slow
 def test_a_run_that_was_scored_on_altered_copies_exports(phytolab, exported, tiny, leaves, tmp_path):
     run = Run(tmp_path / "run")
     phytolab("train", *tiny, "protocol=paper", f"data.root={leaves}", f"output_dir={run.folder}")

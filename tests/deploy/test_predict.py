@@ -17,7 +17,7 @@ def photos(leaves):
 
 
 def rows(table):
-    return list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
+    return list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines()))
 
 
 def test_a_trained_run_reproduces_its_predictions(assert_reproduces, trained):

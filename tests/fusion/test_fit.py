@@ -82,6 +82,7 @@ def test_a_given_test_part_is_scored_alone_without_its_copies_or_its_labels(
     assert np.array_equal(probabilities(wrong.predictions), probabilities(true.predictions))
 
 
+@pytest.mark.slow
 def test_a_stopped_fit_carries_on_and_ends_the_same(fitted, tiny_fit, leaves, tmp_path, monkeypatch):
     monkeypatch.setenv("PHYTOLAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")

@@ -52,6 +52,7 @@ def test_the_final_model_answers_in_the_users_unit(phytolab, run, trial, tmp_pat
     assert error < run.metrics["targets"]["percent"]["mean_error"]
 
 
+@pytest.mark.slow
 def test_other_truths_in_a_fold_move_none_of_its_answers(fit_trial, run, trial):
     table, held_out = trial.table.copy(), trial.table.index % 5 == 2
     for column in ("stress", "severity", "mosaic", "powdery_mildew"):

@@ -68,6 +68,7 @@ def test_relabelling_the_held_out_photos_changes_no_probability(phytolab, tiny, 
     )
 
 
+@pytest.mark.slow
 def test_a_grid_extracts_each_block_once(phytolab, trained, extracted, tmp_path):
     grid = ("features=colour,deep,fused", "fusion=anova")
     phytolab("fuse", "-m", f"run={trained.folder}", *grid, *QUICK, f"output_dir={tmp_path / 'grid'}")

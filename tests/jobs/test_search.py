@@ -67,6 +67,7 @@ def test_a_pruned_trial_is_spared_its_other_epochs_and_folds(searched):
         assert epochs == (12 if trial["state"] == "done" else 6 if trial["scores"] else 3)
 
 
+@pytest.mark.slow
 def test_a_fusion_that_is_behind_after_a_fold_is_spared_the_next_and_not_ranked(
     phytolab, tmp_path, no_summary
 ):
@@ -84,6 +85,7 @@ def test_a_fusion_that_is_behind_after_a_fold_is_spared_the_next_and_not_ranked(
     assert [elsewhere] in [[each.run for each in found.results] for found in pool(find_runs([tmp_path]))[0]]
 
 
+@pytest.mark.slow
 def test_a_stopped_search_goes_on_as_an_undisturbed_one_whatever_the_held_out_scores(
     search, searched, tmp_path, monkeypatch, no_summary
 ):
@@ -103,6 +105,7 @@ def test_a_stopped_search_goes_on_as_an_undisturbed_one_whatever_the_held_out_sc
     assert trials(tmp_path) == trials(searched[0])[:3]
 
 
+@pytest.mark.slow
 def test_other_settings_or_photos_do_not_continue_a_search(search, tmp_path, no_summary):
     photos = shutil.copytree(PHOTOS, tmp_path / "photos")
     command = tmp_path / "out", f"data.root={photos}", "search.trials=1", "trainer.max_epochs=1", RATES
@@ -113,6 +116,7 @@ def test_other_settings_or_photos_do_not_continue_a_search(search, tmp_path, no_
     assert "photos have changed" in search(*command, fails=True)
 
 
+@pytest.mark.slow
 def test_a_search_goes_past_a_failed_trial_and_ends_with_its_space(
     search, tmp_path, no_summary, offline_runs
 ):
@@ -123,6 +127,7 @@ def test_a_search_goes_past_a_failed_trial_and_ends_with_its_space(
     assert trials(tmp_path)[logged.config["trial"] - 1]["state"] == "done"
 
 
+@pytest.mark.slow
 def test_a_search_whose_trials_all_fail_gives_up(search, tmp_path, no_summary):
     assert "5 trials: 0 done" in search(tmp_path, "optimizer.lr=interval(-2,-1)", fails=True)
 

@@ -21,6 +21,7 @@ def train(phytolab, tiny, leaves, tmp_path):
     return command
 
 
+@pytest.mark.slow
 def test_five_folds_hold_every_photo_out_once_and_are_pooled_and_fused(train, phytolab, tmp_path):
     train("-m", "fold=0,1,2,3,4")
     runs = find_runs([tmp_path / "out"])
@@ -116,6 +117,7 @@ def test_fusing_a_run_refuses_keys_that_would_change_it(phytolab, trained, tmp_p
     assert key.partition("=")[0] in output
 
 
+@pytest.mark.slow
 def test_a_key_that_only_the_swept_choices_have_can_be_set(train, tmp_path):
     output = train("-m", "optimizer=sgd,rmsprop", "optimizer.momentum=0.5")
     optimizers = [run.config["optimizer"] for run in find_runs([tmp_path / "out"])]
@@ -140,6 +142,7 @@ def test_a_fusion_is_not_reused_for_a_run_trained_anew_or_for_other_settings(phy
     assert "trained anew" in phytolab(*command, fails=True).output
 
 
+@pytest.mark.slow
 def test_a_job_that_cannot_be_resolved_is_listed_until_it_can(train, tmp_path, monkeypatch):
     rates = "-m", "optimizer.lr='${oc.decode:${oc.env:RATE}}',${nowhere}"
     assert "2 of 2 jobs failed" in train(*rates, fails=True)
@@ -150,6 +153,7 @@ def test_a_job_that_cannot_be_resolved_is_listed_until_it_can(train, tmp_path, m
     assert list(pd.read_csv(tmp_path / "out" / "summary.csv")["state"]) == ["done", "failed"]
 
 
+@pytest.mark.slow
 def test_the_label_column_can_be_swept(train, leaves, tmp_path, no_summary):
     photos = pd.DataFrame({"file": [path.relative_to(leaves) for path in leaves.glob("*/*")]})
     photos["disease"] = [path.parent.name for path in photos["file"]]

@@ -138,6 +138,7 @@ def test_a_key_is_not_used_when_offline_is_asked_for(train, logged_in):
     assert not logged_in.requests
 
 
+@pytest.mark.slow
 def test_a_server_that_is_down_is_waited_for_once(train, logged_in, offline_runs, tmp_path, monkeypatch):
     logged_in.status = 503
     monkeypatch.setattr(wandb_runs, "CONNECT_SECONDS", 1)

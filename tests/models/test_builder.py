@@ -54,6 +54,7 @@ def test_a_stage_table_gives_the_network_that_torchvision_makes_of_it(configured
 
 
 @pytest.mark.parametrize("model", [model for model in MODELS if model != "custom"])
+@pytest.mark.slow
 def test_every_model_takes_a_training_step(configured, model):
     network, pixels = configured(f"model={model}", "model.pretrained=false", "data.size=64")
     torch.nn.init.normal_(network.head.weight)

@@ -126,6 +126,7 @@ def test_a_photo_does_not_depend_on_its_batch():
 
 
 @pytest.mark.parametrize("size", [(7, 7), (2, 3)])
+@pytest.mark.slow
 def test_onnx_gives_the_same_map_at_another_batch_size(size, tmp_path):
     pyramid, file = scrambled(Pyramid(16, LEVELS, deformable=True)).eval(), tmp_path / "pyramid.onnx"
     example, features = torch.randn(2, 16, *size), torch.randn(3, 16, *size)

@@ -62,6 +62,7 @@ def test_tensorboard_gets_each_epoch_once_and_the_scores(resumed):
     assert b"optimizer/lr" in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
 
 
+@pytest.mark.slow
 def test_mlflow_gets_the_config_each_epoch_and_the_scores(resumed, tmp_path):
     run = resumed("logger=mlflow")
     import mlflow

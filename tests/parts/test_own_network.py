@@ -44,6 +44,7 @@ def imported(own, monkeypatch):
     return home / "imported"
 
 
+@pytest.mark.slow
 def test_the_stored_graph_answers_as_the_users_class_does_with_the_stored_weights(own, imported):
     theirs = importlib.import_module("mine").Net(5, width=12).eval()
     theirs.load_state_dict(torch.load(own.checkpoint, weights_only=True)["state_dict"])

@@ -205,6 +205,7 @@ def test_a_tables_group_on_two_sides_is_a_leak(phytolab, drawn, tmp_path, column
 
 
 @pytest.mark.parametrize("pooling", ["split.refold=true", "fold=none"])
+@pytest.mark.slow
 def test_a_burst_in_a_test_part_that_is_pooled_stays_whole(phytolab, tiny, drawn, tmp_path, pooling):
     for number, image in enumerate(drawn):
         part, label = ("test", "a") if number < 6 else ("train", "ab"[number % 2])
@@ -215,6 +216,7 @@ def test_a_burst_in_a_test_part_that_is_pooled_stays_whole(phytolab, tiny, drawn
     assert split[split["path"].str.startswith("test/")]["group"].nunique() == 1
 
 
+@pytest.mark.slow
 def test_given_groups_settle_a_chain_of_bursts_and_the_run_tells_what_was_left_out(
     phytolab, tiny, drawn, tmp_path
 ):

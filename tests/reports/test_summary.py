@@ -183,6 +183,7 @@ def test_the_latex_compiles_and_has_every_work_that_it_cites(sweep, compile_late
     assert "undefined" not in compile_latex(source)
 
 
+@pytest.mark.slow
 def test_the_pick_within_a_budget_is_retrained_in_full_by_the_printed_command(
     sweep, phytolab, tmp_path, monkeypatch
 ):

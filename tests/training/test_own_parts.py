@@ -104,6 +104,7 @@ def test_a_loss_for_the_batch_learns_its_own_weights_and_the_run_claims_no_class
     assert "The loss was mine.Loss. " in methods(run)
 
 
+@pytest.mark.slow
 def test_a_pipeline_is_seeded_whatever_it_draws_from(train, interrupted, assert_same_outcome):
     own = "augment._target_=mine.pipeline"
     run = train(own, "trainer.workers=1", into=interrupted(own, after=1))
@@ -148,6 +149,7 @@ def test_the_saved_weights_are_the_average_of_the_steps(train):
     assert expected != pytest.approx(steps[-1], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_early_stopping_and_averaging_resume_to_the_same_bytes(train, interrupted, assert_same_outcome):
     both = ("callbacks=[early_stopping,weight_averaging]", *STALLED, "+trainer.accumulate_grad_batches=4")
     run, undisturbed = train(*both, into=interrupted(*both, after=2)), train(*both)

@@ -76,6 +76,7 @@ def test_the_kept_epochs_row_has_the_scores_of_the_saved_model_with_all_its_view
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "adam", "adagrad", "sgd", "rmsprop"])
+@pytest.mark.slow
 def test_every_optimizer_learns_at_its_default_rate(train, optimizer):
     losses = train(f"optimizer={optimizer}", "trainer.max_epochs=5", "data.batch_size=4").history[
         "train_loss"
@@ -109,6 +110,7 @@ def test_plateau_cuts_the_rate_when_the_loss_stalls(train):
     assert list(train(*stalled).history["lr"]) == pytest.approx([0.01, 0.01, 0.01, 0.003])
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_result_and_neither_it_nor_the_workers_the_split(train):
     first, again, other = train("seed=0"), train("seed=0", "trainer.workers=1"), train("seed=1")
     assert np.allclose(probabilities(first.predictions), probabilities(again.predictions), atol=1e-6, rtol=0)
