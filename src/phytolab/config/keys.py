@@ -183,7 +183,8 @@ TRAIN = (
     Key("trainer.precision", TRAINING,
         "`auto` is 16 bits on CUDA, and `mixed` also on a CPU with bf16. Also `32-true`, `bf16-mixed`, "
         "`16-mixed`"),
-    Key("trainer.workers", TRAINING | NO_RESULT, "Loader processes: none on a CPU; up to 8 for each GPU, or 2 on Windows and macOS"),
+    Key("trainer.workers", TRAINING | NO_RESULT,
+        "Loader processes: none on a CPU; up to 8 for each GPU, or 2 on Windows and macOS"),
 )
 
 FUSE = (
