@@ -295,6 +295,7 @@ def test_checks_can_be_saved_even_if_the_history_will_not_open(phone, host, site
     assert "will not open the history" in phone.text(".trouble")
     phone.check(photos["rust"][0])
     assert list(table_in(phone.save(tmp_path / "checks.zip"))["guess"]) == ["rust"]
+    phone.expect("#unsaved", "will not open the history")  # what it holds may still be unsaved
 
 
 def test_a_share_that_was_cancelled_or_refused_does_not_count_as_saved(phone, host, site, photos):

@@ -8,17 +8,22 @@ const STORES = ["checks", "pictures"];
 
 const waiting = { checks: new Map(), pictures: new Map() }; // by id
 let last = Promise.resolve();
+let opened = true;
 
 export const allKept = () => !waiting.checks.size;
+
+// Whether the last `allChecks` had the stored ones too.
+export const allListed = () => opened;
 
 // The newest first.
 export const allChecks = () =>
   inTurn(async () => {
     // A disk can be too full even to open the database. What waits must still be there to save.
     const [stored] = await transact("readonly", (checks) => [checks.getAll()]).catch((error) =>
-      allKept() ? Promise.reject(error) : [[]],
+      allKept() ? Promise.reject(error) : [],
     );
-    const byId = new Map([...stored.map((check) => [check.id, check]), ...waiting.checks]);
+    opened = Boolean(stored);
+    const byId = new Map([...(stored ?? []).map((check) => [check.id, check]), ...waiting.checks]);
     return [...byId.values()].sort((a, b) => b.time - a.time);
   });
 

@@ -2,7 +2,7 @@
 
 import { archiveOf } from "./archive.js";
 import { fill, h, icon, openDialog, redraw } from "./dom.js";
-import { allChecks, markSaved } from "./history.js";
+import { allChecks, allListed, markSaved } from "./history.js";
 import { unsavedOf } from "./parts.js";
 import { megabytes, say } from "./words.js";
 
@@ -12,7 +12,7 @@ export function saveCard(checks) {
   const count = unsavedOf(checks).length;
   return h(
     count ? "section.card.caution" : "section.card",
-    h("p", { id: "unsaved" }, count ? say("unsaved", { count }) : say("all_saved")),
+    h("p", { id: "unsaved" }, count ? say("unsaved", { count }) : say(allListed() ? "all_saved" : "no_history")),
     h("button", { id: "export", onclick: offerArchive }, icon("save"), say("export")),
   );
 }
