@@ -14,6 +14,7 @@ from phytolab.runs import open_run
 MANUAL = Path(__file__).parents[1] / "docs" / "python.md"
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run_in_order(tiny, leaves, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, target in ("photos", leaves), ("other-field", leaves), ("leaf.jpg", min(leaves.glob("*/*"))):

@@ -63,6 +63,7 @@ def test_a_table_without_checksums_is_never_replaced(phytolab, release):
     assert table.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_sweep_ends_with_a_summary_whatever_became_of_the_last_one(phytolab, tiny, release):
     command, sweep = ("train", "-m", *tiny, "data.root=photos", "output_dir=grid"), Path("grid")
     phytolab(*command, "seed=0")

@@ -70,6 +70,7 @@ def test_a_stored_run_explains_a_training_photo_by_that_photo(phytolab, run):
     assert len(list(Path("explained").glob("*.jpg"))) == 6
 
 
+@pytest.mark.slow
 def test_a_stored_run_knows_its_photos_in_a_folder_that_has_grown(phytolab):
     first, second = (Path("photos", path) for path in TRAINED.split["path"][:2])
     shutil.copy(first, first.with_name("taken_later.jpg"))
@@ -112,6 +113,7 @@ def test_a_stored_fusion_is_made_again_as_it_was(phytolab):
     assert_same_answers(NEW.predictions, FUSED.predictions, tolerance=0.005)  # the SVM stops at 0.001
 
 
+@pytest.mark.slow
 def test_a_stored_run_is_fused_with_todays_defaults_on_its_own_split_and_network(phytolab):
     phytolab("fuse", "run=trained", *INTO_NEW)
     assert NEW.split.equals(TRAINED.split)

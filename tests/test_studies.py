@@ -112,6 +112,7 @@ def test_paper_a_s_grids_hold_what_it_names():
 
 
 @pytest.mark.parametrize("experiment", ["b_pyramid", "b_preprocess", "b_final"])
+@pytest.mark.slow
 def test_paper_b_s_studies_have_its_network_among_their_jobs(experiment):
     assert identity(jobs("paper_b")[0]) in map(identity, jobs(experiment))
 
@@ -121,6 +122,7 @@ def test_the_strongest_enlargement_is_the_final_model_s():
 
 
 @pytest.mark.parametrize("study", sorted(path.parent.name for path in EXPERIMENTS.glob("*/paper.csv")))
+@pytest.mark.slow
 def test_a_study_has_a_command_and_a_job_for_each_figure_of_the_paper(study):
     paper, keys = studies.read_paper(study)
     keys = [key for key in keys if key != "fold"]

@@ -57,6 +57,7 @@ def lessons(monkeypatch):
     return of
 
 
+@pytest.mark.slow
 def test_the_card_pools_the_bundles_of_the_folds_students_beside_the_full_model(
     phytolab, halves, tmp_path, monkeypatch
 ):

@@ -131,6 +131,7 @@ def test_predict_reproduces_the_held_out_predictions(phytolab, fused, leaves, tm
     assert found["verdict"].tolist() == expected["verdict"].tolist()
 
 
+@pytest.mark.slow
 def test_frozen_depths_under_a_ridge_predict_as_the_run_did(phytolab, leaves, tmp_path):
     run = Run(tmp_path / "run")
     options = "features=depths", "classifier=ridge", "data.size=28", "logger=csv"

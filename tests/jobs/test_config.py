@@ -48,6 +48,7 @@ def test_a_config_group_of_ones_own_is_one_file(config, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["2024_01", "a b (1), [x]=y & é's ${z}"])
+@pytest.mark.slow
 def test_a_path_works_as_typed_in_a_sweep_too(phytolab, tiny, leaves, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(leaves, name)

@@ -132,6 +132,7 @@ def test_torch_running_out_of_memory_is_one_line_in_a_single_run(train, monkeypa
     assert "Out of memory" in train(fails=True)
 
 
+@pytest.mark.slow
 def test_a_fusion_is_not_reused_for_a_run_trained_anew_or_for_other_settings(phytolab, trained, tmp_path):
     base, fusion = Run(shutil.copytree(trained.folder, tmp_path / "base")), Run(tmp_path / "fused")
     command = ("fuse", f"run={base.folder}", "features=deep", "logger=csv", f"output_dir={fusion.folder}")

@@ -175,6 +175,7 @@ def test_no_fold_inherits_weights_through_what_a_factory_shares(small, tmp_path,
     ] * 2
 
 
+@pytest.mark.slow
 def test_each_fold_gets_a_fresh_copy_of_an_instance(small, tmp_path, monkeypatch):
     starts = []
 

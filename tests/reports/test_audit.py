@@ -284,6 +284,7 @@ def test_chili(phytolab, shared, tmp_path):
     assert (tmp_path / "audit.html").stat().st_size < 5e6
 
 
+@pytest.mark.slow
 def test_combinations_of_targets_are_no_finding(phytolab, trial, tmp_path, open_page):
     roles = ("label=stress", "grade=severity", "amount=percent", "tags=mosaic", "tags=powdery_mildew")
     flags = [word for role in roles for word in ("--column", role)]

@@ -85,6 +85,7 @@ def methods(run):
     return describe_run(Result.read(run)).text
 
 
+@pytest.mark.slow
 def test_a_loss_for_each_photo_is_weighted_as_the_shipped_ones_are(train, assert_same_outcome):
     plain, focal = train(), train("loss=focal")
     assert_same_outcome(train("loss._target_=mine.each_photo"), plain)

@@ -94,6 +94,7 @@ def test_every_optimizer_learns_at_its_default_rate(train, optimizer):
         ("step", [1, 1, 0.1, 0.1]),
     ],
 )
+@pytest.mark.slow
 def test_a_schedule_spans_the_run(train, scheduler, shares):
     history = train(f"scheduler={scheduler}", "optimizer.lr=0.01", "trainer.max_epochs=4").history
     assert list(history["lr"] / 0.01) == pytest.approx(shares, abs=1e-3)
@@ -170,6 +171,7 @@ def test_the_paper_protocol_enlarges_then_splits_and_reports_its_best_epoch(trai
     assert run.metrics["accuracy"] == pytest.approx(run.history["val_accuracy"].max())
 
 
+@pytest.mark.slow
 def test_frozen_stages_keep_their_weights_and_statistics(phytolab, leaves, tmp_path):
     quick = ("data.size=48", "trainer.max_epochs=1", "logger=csv")
     phytolab("train", *quick, f"data.root={leaves}", f"output_dir={tmp_path}")
