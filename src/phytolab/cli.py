@@ -15,8 +15,18 @@ from phytolab.data.index.source import LabelFrom
 from phytolab.data.index.typed import names_in
 from phytolab.errors import cause_of, is_foreseen
 
+
+def _version() -> str:
+    from importlib.metadata import distributions
+
+    return next(
+        each.version for name in ("phytolab", "phytolab-runtime") for each in distributions(name=name)
+    )
+
+
 app = App(
     name="phytolab",
+    version=_version,
     help="From a folder of plant photos to a disease classifier with an accuracy that you can defend.",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
