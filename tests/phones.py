@@ -207,7 +207,7 @@ class Phone(ExitStack):
         self.find("#screen h1")
         return self.run("return location.hash.slice(1)")
 
-    def save(self, file: Path) -> Path:
+    def save(self, file: Path, then: str = "Every check") -> Path:
         """Each browser downloads in its own way, so this takes the bytes from the link that it taps."""
         self.go("history")
         self.tap("#export")
@@ -220,7 +220,7 @@ class Phone(ExitStack):
         """
         file.write_bytes(base64.b64decode(self.run(script, self.find("a#save[download$='.zip']"))))
         self.tap("#save")
-        self.expect("#unsaved", "Every check")
+        self.expect("#unsaved", then)
         return file
 
     @contextmanager

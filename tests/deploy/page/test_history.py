@@ -294,8 +294,8 @@ def test_checks_can_be_saved_even_if_the_history_will_not_open(phone, host, site
     phone.go("history")
     assert "will not open the history" in phone.text(".trouble")
     phone.check(photos["rust"][0])
-    assert list(table_in(phone.save(tmp_path / "checks.zip"))["guess"]) == ["rust"]
-    phone.expect("#unsaved", "will not open the history")  # what it holds may still be unsaved
+    saved = phone.save(tmp_path / "checks.zip", then="will not open the history")  # it may hold unsaved ones
+    assert list(table_in(saved)["guess"]) == ["rust"]
 
 
 def test_a_share_that_was_cancelled_or_refused_does_not_count_as_saved(phone, host, site, photos):
