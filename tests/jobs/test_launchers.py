@@ -33,6 +33,11 @@ def train(phytolab, tiny, leaves, tmp_path):
     return command
 
 
+def entries_in(cache):
+    """But for the pictures of mistakes, which are each checkpoint's own."""
+    return sorted(entry for entry in cache.glob("*/[!.]*") if not entry.name.startswith("mistakes-"))
+
+
 def workers():
     return [process.pid for process in active_children() if process.name.startswith("Loky")]
 
@@ -45,11 +50,11 @@ def test_two_workers_share_a_cold_cache_and_predict_as_one_process_does(train, c
     if sys.platform == "linux":
         share = f"OMP_NUM_THREADS={max(len(os.sched_getaffinity(0)) // 2, 1)}"
         assert all(share in Path(f"/proc/{pid}/environ").read_text().split("\0") for pid in workers())
-    entries = sorted(cold_cache.glob("*/[!.]*"))
+    entries = entries_in(cold_cache)
     assert all(file.suffix == ".in-use" for file in cold_cache.glob("*/.partial-*/*"))
 
     train("basic", "-m", "fold=0,1")
-    assert sorted(cold_cache.glob("*/[!.]*")) == entries
+    assert entries_in(cold_cache) == entries
     together, alone = (find_runs([tmp_path / name]) for name in ("joblib", "basic"))
     assert [run.folder.name for run in together] == [run.folder.name for run in alone]
     for one, other in zip(together, alone, strict=True):

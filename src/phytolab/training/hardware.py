@@ -1,8 +1,12 @@
 """What the trainer's `auto` settings come to on this machine."""
 
 import multiprocessing
+import sys
+from multiprocessing.reduction import ForkingPickler
+from types import FunctionType
 from typing import Any
 
+import cloudpickle
 import torch
 from pytorch_lightning.strategies import DDPStrategy
 from pytorch_lightning.strategies.launchers import _MultiProcessingLauncher
@@ -92,9 +96,25 @@ class _Spawned(DDPStrategy):
 class _Launcher(_MultiProcessingLauncher):
     """In a notebook Lightning would only fork, since what a cell defines cannot be pickled by its name.
 
-    A user's parts travel by value, so spawning works there. Forking would not, once CUDA has been used.
+    Here that travels by value, so spawning works. Forking would not, once CUDA has been used.
     """
 
     @property
     def is_interactive_compatible(self) -> bool:
         return True
+
+    def launch(self, *arguments: Any, **keywords: Any) -> Any:
+        pickler: Any = ForkingPickler
+        pickler.reducer_override = _cells_by_value
+        try:
+            return super().launch(*arguments, **keywords)
+        finally:
+            del pickler.reducer_override
+
+
+def _cells_by_value(_: object, value: object) -> Any:
+    """A script's classes and functions keep their names, since a new process imports the script."""
+    is_code = isinstance(value, type | FunctionType)
+    if is_code and value.__module__ == "__main__" and not hasattr(sys.modules["__main__"], "__file__"):
+        return cloudpickle.loads, (cloudpickle.dumps(value),)
+    return NotImplemented
